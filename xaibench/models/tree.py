@@ -1,0 +1,45 @@
+"""The paper's decision tree: scikit-learn's unpruned Gini CART, fitted on distinct rows."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.tree import DecisionTreeClassifier
+
+from xaibench.models.base import BinaryClassifier, Rows
+from xaibench.models.duplicates import distinct_rows
+
+
+class Tree(BinaryClassifier):
+    """An unpruned CART with Gini splits.
+
+    Identical rows are merged into one weighted row for each label. Every candidate split keeps its
+    impurity, so the tree is the one `DecisionTreeClassifier` grows on all the rows, only sooner.
+
+    Args:
+        random_state: Seeds the choice among equally good splits.
+
+    Attributes:
+        estimator_: The fitted `DecisionTreeClassifier`. Its class True is `classes_[1]`.
+    """
+
+    def __init__(self, *, random_state: int | np.random.RandomState | None = None) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Grow the tree until no leaf can be split."""
+        rows, positive = self._check_training_set(X, y)
+        index, negatives, positives = distinct_rows(rows, positive)
+        counts = np.column_stack([negatives, positives])
+        distinct, labels = np.nonzero(counts)
+        # The splitter reads one column at a time.
+        merged = rows.T.take(index[distinct], axis=1).astype(np.float32).T
+        self.estimator_ = DecisionTreeClassifier(random_state=self.random_state).fit(
+            merged, labels.astype(bool), sample_weight=counts[distinct, labels], check_input=False
+        )
+        return self
+
+    def _positive_probability(self, X: Rows) -> NDArray[np.float64]:
+        leaves = self.estimator_.apply(X.astype(np.float32), check_input=False)
+        shares: NDArray[np.float64] = self.estimator_.tree_.value[:, 0, 1]
+        return shares[leaves]
