@@ -1,0 +1,1 @@
+"""Rows: sampling, training recipes, specific sets, twins and background data."""

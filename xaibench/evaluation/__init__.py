@@ -1,0 +1,1 @@
+"""Models meet rows: evaluate, audit and repair, and the Result that they give."""

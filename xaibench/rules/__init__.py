@@ -1,0 +1,1 @@
+"""What is true: variables, conditions and the Problem that joins them."""
