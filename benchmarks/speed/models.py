@@ -13,7 +13,7 @@ from xaibench.models.packed import PackedNetwork, to_columns
 
 ROWS = 150_000
 PAPER = (25, 10, 3)
-SHAPES = [(4, PAPER), (20, PAPER), (64, PAPER), (20, (12,)), (20, (64, 32))]
+SHAPES = [(4, PAPER), (20, PAPER), (64, PAPER), (20, (12,)), (20, (24, 6)), (20, (64, 32))]
 JAX = "JAX, jit over lax.scan"
 
 

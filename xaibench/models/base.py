@@ -3,9 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -25,6 +26,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier of numeric rows into two classes. Subclasses see bool or float32 arrays."""
 
     classes_: NDArray[Any]
+    _learned: ClassVar[str]  # the attribute that only a completed fit sets
 
     @abstractmethod
     def _positive_probability(self, X: Rows) -> NDArray[np.floating]:
@@ -32,20 +34,22 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The probability of each class in `classes_`, for each row."""
-        check_is_fitted(self, "classes_")
-        positive = self._positive_probability(self._check_rows(X, reset=False)).astype(np.float64)
+        positive = self._checked_probability(X).astype(np.float64)
         return np.column_stack([1 - positive, positive])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The more probable class for each row; on a tie, the first."""
-        check_is_fitted(self, "classes_")
-        positive = self._positive_probability(self._check_rows(X, reset=False)) > 0.5
+        positive = self._checked_probability(X) > 0.5
         return self.classes_.take(positive.view(np.uint8))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def _checked_probability(self, X: ArrayLike) -> NDArray[np.floating]:
+        check_is_fitted(self, self._learned)
+        return self._positive_probability(self._check_rows(X, reset=False))
 
     def _check_training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Rows, NDArray[np.bool_]]:
         """Record the columns and classes. Returns the rows, and which are of `classes_[1]`."""
@@ -66,14 +70,14 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator, ABC):
         return rows, labels == classes[1]
 
     def _check_rows(self, X: ArrayLike, *, reset: bool) -> Rows:
-        dtypes = dict(X.dtypes.items()) if hasattr(X, "iloc") and np.ndim(X) == 2 else {}  # type: ignore[union-attr]
-        if others := [column for column, dtype in dtypes.items() if dtype.kind not in "biuf"]:
+        dtypes = list(X.dtypes.items()) if isinstance(X, pd.DataFrame) else []
+        if others := [column for column, dtype in dtypes if dtype.kind not in "biuf"]:
             raise ValueError(
                 f"{type(self).__name__} needs numbers, but these columns are not numeric: "
                 f"{others}. Encode them first: make_pipeline(problem.encoder(), model)."
             )
         rows: Rows
-        if dtypes and all(dtype == np.bool_ for dtype in dtypes.values()) and np.size(X):
+        if dtypes and all(dtype == np.bool_ for _, dtype in dtypes) and np.size(X):
             # scikit-learn would convert a frame of Booleans to floats, at four times the size.
             validate_data(self, X, reset=reset, skip_check_array=True)
             return np.asarray(X, dtype=np.bool_)

@@ -5,7 +5,7 @@ value, so one compilation serves all networks. All arrays but `columns` and `lab
 
     columns      [input][row]              uint8 or float32, with a panel of padding at the end
     activations  [layer][slot][lane]       slot 0 is all ones and carries the bias; units follow
-    deltas       [layer][slot][lane]       the loss's derivative before each unit's sigmoid
+    deltas       [layer][slot][lane]       -rate x the loss's derivative at each unit's sum
     weights      [layer][block][slot][5]   what a slot sends to each of a block's five units
     layers       [layer][4]                units, first activation, first weight, block length
 
@@ -124,6 +124,8 @@ _define_operator(operator.add, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
+type_callable(operator.neg)(lambda _: lambda a: _vector if a == _vector else None)
+lower_builtin(operator.neg, VectorType)(_lanewise(ir.IRBuilder.fneg))
 
 
 @intrinsic
@@ -199,6 +201,19 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an element into the cache. An index past the end is harmless."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # read, keep close, data
+
+    return types.void(array, types.intp), lower
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         _store(builder, _address(context, builder, array, *args[:2]), args[2])
@@ -221,8 +236,11 @@ def _sum_each(builder: Any, vectors: list[Any]) -> Any:
 
 
 @intrinsic
-def store_dots(_: Any, out: Any, at: Any, a: Any, a_at: Any, b: Any, b_at: Any) -> Any:
-    """Store the dot products of SLOTS panels of `a` with BLOCK panels of `b`, then one zero."""
+def add_dots(_: Any, out: Any, at: Any, a: Any, a_at: Any, b: Any, b_at: Any) -> Any:
+    """Add to `out` the dot products of SLOTS slots of `a` with BLOCK slots of `b`.
+
+    The vector's last lane adds zero to the element that follows them.
+    """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target, left, right = (
@@ -235,7 +253,8 @@ def store_dots(_: Any, out: Any, at: Any, a: Any, a_at: Any, b: Any, b_at: Any) 
                 y = _load(builder, right, _FLOAT, LANES, j * PANEL + lane)
                 for i, x in enumerate(xs):
                     sums[i * BLOCK + j] = _call(builder, "fma", x, y, sums[i * BLOCK + j])
-        _store(builder, target, _sum_each(builder, sums))
+        before = _load(builder, target, _FLOAT, LANES)
+        _store(builder, target, builder.fadd(before, _sum_each(builder, sums)))
 
     return types.void(out, types.intp, a, types.intp, b, types.intp), lower
 
@@ -263,7 +282,7 @@ _SATURATION = 17.0
 _LOG2_E = 1.4426950408889634
 # Adding this rounds a float32 to an integer, and leaves that integer + 127 in the low bits.
 _ROUNDER = 1.5 * 2**23 + 127
-# 2 ** f = (even + f) / (even - f) within 5e-7 for |f| <= 1/2, where even = _EVEN_0 + _EVEN_2 * f * f.
+# For |f| <= 1/2, 2 ** f is (even + f) / (even - f) within 5e-7, with even = _EVEN_0 + _EVEN_2 * f^2
 _EVEN_0, _EVEN_2 = 2.88540812, 0.11523606
 
 
@@ -276,6 +295,12 @@ def _sigmoid(z: Vector) -> Vector:
     even = fma(fraction * fraction, _EVEN_2, _EVEN_0)
     below = even - fraction
     return below / fma(low_bits_as_exponent(rounded), even + fraction, below)
+
+
+@_inlined
+def _empty_sums() -> tuple[Vector, ...]:
+    zero = splat(-0.0)  # x + -0.0 is always x, so the compiler can drop that addition
+    return (zero, zero, zero, zero, zero)
 
 
 @_inlined
@@ -293,15 +318,6 @@ def _add_products(
 
 
 @_inlined
-def _store_block(array: Floats, at: int, sums: tuple[Vector, ...]) -> None:
-    store(array, at, sums[0])
-    store(array, at + PANEL, sums[1])
-    store(array, at + 2 * PANEL, sums[2])
-    store(array, at + 3 * PANEL, sums[3])
-    store(array, at + 4 * PANEL, sums[4])
-
-
-@_inlined
 def _blocks(units: int) -> int:
     return (units + BLOCK - 1) // BLOCK
 
@@ -309,72 +325,72 @@ def _blocks(units: int) -> int:
 @_compiled
 def _forward(layers: Layers, weights: Floats, activations: Floats) -> None:
     """Fill every layer's activations from those of the inputs."""
-    zero = splat(0)
     for layer in range(1, len(layers)):
+        inputs, units = layers[layer - 1, UNITS], layers[layer, UNITS]
         source = layers[layer - 1, FIRST_ACTIVATION]
         target = layers[layer, FIRST_ACTIVATION] + PANEL
-        for block in range(_blocks(layers[layer, UNITS])):
+        for block in range(_blocks(units)):
             first = layers[layer, FIRST_WEIGHT] + block * layers[layer, BLOCK_LENGTH]
             for lane in range(0, PANEL, WIDTH):
-                sums: tuple[Vector, ...] = (zero, zero, zero, zero, zero)
-                for slot in range(1 + layers[layer - 1, UNITS]):
+                sums = _add_products(_empty_sums(), splat(1), weights, first, 1)
+                for slot in range(1, 1 + inputs):
                     x = load(activations, source + slot * PANEL + lane)
                     sums = _add_products(sums, x, weights, first + slot * BLOCK, 1)
-                _store_block(activations, target + block * BLOCK * PANEL + lane, sums)
-        for at in range(target, target + layers[layer, UNITS] * PANEL, WIDTH):
-            store(activations, at, _sigmoid(load(activations, at)))
+                for i in range(BLOCK):  # a constant count keeps the sums in registers
+                    unit = block * BLOCK + i
+                    if unit < units:
+                        store(activations, target + unit * PANEL + lane, _sigmoid(sums[i]))
 
 
 @_compiled
 def _backward(layers: Layers, weights: Floats, activations: Floats, deltas: Floats) -> None:
     """Fill the hidden layers' deltas from those of the output."""
-    zero = splat(0)
     for layer in range(len(layers) - 1, 1, -1):
+        inputs, units = layers[layer - 1, UNITS], layers[layer, UNITS]
         source = layers[layer, FIRST_ACTIVATION] + PANEL
         target = layers[layer - 1, FIRST_ACTIVATION] + PANEL
-        units = layers[layer, UNITS]
-        for block in range(_blocks(layers[layer - 1, UNITS])):
+        for block in range(_blocks(inputs)):
             for lane in range(0, PANEL, WIDTH):
-                sums: tuple[Vector, ...] = (zero, zero, zero, zero, zero)
+                sums = _empty_sums()
                 first = layers[layer, FIRST_WEIGHT] + (1 + block * BLOCK) * BLOCK
                 for start in range(0, units, BLOCK):
-                    for unit in range(min(BLOCK, units - start)):
-                        delta = load(deltas, source + (start + unit) * PANEL + lane)
-                        sums = _add_products(sums, delta, weights, first + unit, BLOCK)
+                    for i in range(min(BLOCK, units - start)):
+                        delta = load(deltas, source + (start + i) * PANEL + lane)
+                        sums = _add_products(sums, delta, weights, first + i, BLOCK)
                     first += layers[layer, BLOCK_LENGTH]
-                _store_block(deltas, target + block * BLOCK * PANEL + lane, sums)
-        for at in range(target, target + layers[layer - 1, UNITS] * PANEL, WIDTH):
-            a = load(activations, at)
-            store(deltas, at, load(deltas, at) * (a * (splat(1) - a)))
+                for i in range(BLOCK):
+                    at = target + (block * BLOCK + i) * PANEL + lane
+                    a = load(activations, at)
+                    store(deltas, at, sums[i] * fma(a, -a, a))  # the sigmoid's slope, a(1 - a)
 
 
 @_compiled
-def _gradient(layers: Layers, activations: Floats, deltas: Floats, gradient: Floats) -> None:
-    """Sum each weight's gradient over the panel."""
-    # Each store ends in a zero that the next one overwrites, so addresses must only go up.
+def _update(layers: Layers, weights: Floats, activations: Floats, deltas: Floats) -> None:
+    """Add to each weight its input times its unit's delta, summed over the panel."""
     for layer in range(1, len(layers)):
+        inputs, units = layers[layer - 1, UNITS], layers[layer, UNITS]
         source = layers[layer - 1, FIRST_ACTIVATION]
-        slots = 1 + layers[layer - 1, UNITS]
-        for block in range(_blocks(layers[layer, UNITS])):
+        for block in range(_blocks(units)):
             first = layers[layer, FIRST_WEIGHT] + block * layers[layer, BLOCK_LENGTH]
             target = layers[layer, FIRST_ACTIVATION] + (1 + block * BLOCK) * PANEL
-            for slot in range(0, slots, SLOTS):
+            for slot in range(0, 1 + inputs, SLOTS):
                 at = first + slot * BLOCK
-                store_dots(gradient, at, activations, source + slot * PANEL, deltas, target)
+                add_dots(weights, at, activations, source + slot * PANEL, deltas, target)
 
 
 @_inlined
 def _load_panel(columns: Columns, row: int, activations: Floats) -> None:
     for column in range(len(columns)):
+        first = column * columns.shape[1] + row
+        prefetch(columns, first + 2 * PANEL)
         for lane in range(0, PANEL, WIDTH):
-            x = load(columns, column * columns.shape[1] + row + lane)
-            store(activations, (1 + column) * PANEL + lane, x)
+            store(activations, (1 + column) * PANEL + lane, load(columns, first + lane))
 
 
 @_compiled
 def train(
     columns: Columns,
-    labels: NDArray[np.uint8],
+    labels: Columns,
     start: int,
     stop: int,
     batch_size: int,
@@ -382,7 +398,6 @@ def train(
     layers: Layers,
     weights: Floats,
     next_weights: Floats,
-    gradient: Floats,
     activations: Floats,
     deltas: Floats,
     errors: Floats,
@@ -402,12 +417,10 @@ def train(
             for lane in range(0, PANEL, WIDTH):
                 error = load(activations, output + lane) - load(labels, row + lane)
                 error = keep_first(error, end - row - lane)
-                store(deltas, output + lane, error)
+                store(deltas, output + lane, step * error)
                 store(errors, lane, load(errors, lane) + magnitude(error))
             _backward(layers, weights, activations, deltas)
-            _gradient(layers, activations, deltas, gradient)
-            for at in range(0, len(weights), WIDTH):
-                store(next_weights, at, fma(step, load(gradient, at), load(next_weights, at)))
+            _update(layers, next_weights, activations, deltas)
         if batch_size > PANEL:
             for at in range(0, len(weights), WIDTH):
                 store(weights, at, load(next_weights, at))

@@ -43,6 +43,8 @@ class Network(BinaryClassifier):
         n_iter_: The number of rounds trained.
     """
 
+    _learned = "n_iter_"
+
     def __init__(
         self,
         hidden: Sequence[int] = (25, 10, 3),
@@ -81,9 +83,10 @@ class Network(BinaryClassifier):
         while len(errors) < self.max_rounds and not self._should_stop(errors, ceiling):
             errors.append(network.train_round(columns, labels, batch_size, learning_rate))
 
-        self.coefs_, self.intercepts_ = network.unpack()
-        if not all(np.isfinite(weights).all() for weights in self.coefs_ + self.intercepts_):
+        coefs, intercepts = network.unpack()
+        if not all(np.isfinite(weights).all() for weights in coefs + intercepts):
             raise ValueError("The weights overflowed. Scale the inputs or lower learning_rate.")
+        self.coefs_, self.intercepts_ = coefs, intercepts
         self.error_curve_ = errors
         self.n_iter_ = len(errors)
         return self

@@ -35,7 +35,6 @@ class PackedNetwork:
     def __init__(self, coefs: Sequence[Floats], intercepts: Sequence[Floats]) -> None:
         self._layers, activation_count, weight_count = _lay_out([len(c) for c in coefs] + [1])
         self._weights = _aligned_zeros(weight_count)
-        self._gradient = _aligned_zeros(weight_count)
         self._activations = _aligned_zeros(activation_count)
         self._deltas = _aligned_zeros(activation_count)
         for first in self._layers[:, kernel.FIRST_ACTIVATION]:
@@ -56,8 +55,8 @@ class PackedNetwork:
     def train_round(
         self, columns: Columns, labels: Columns, batch_size: int, learning_rate: float
     ) -> float:
-        """Train on every batch once. Returns the rows' mean absolute error, each before its step."""
-        rows = columns.shape[1] - PANEL
+        """Train on every batch once. Returns the mean absolute error, taken along the way."""
+        rows = self._count_rows(columns)
         batch_size = min(batch_size, rows)
         next_weights = self._weights
         if batch_size > PANEL:
@@ -78,7 +77,6 @@ class PackedNetwork:
                 self._layers,
                 self._weights,
                 next_weights,
-                self._gradient,
                 self._activations,
                 self._deltas,
                 errors,
@@ -88,10 +86,16 @@ class PackedNetwork:
 
     def predict(self, columns: Columns) -> Floats:
         """The output unit's activation for each row."""
-        rows = columns.shape[1] - PANEL
+        rows = self._count_rows(columns)
         outputs = np.empty(_round_up(rows, PANEL), np.float32)
         kernel.predict(columns, self._layers, self._weights, self._activations, outputs)
         return outputs[:rows]
+
+    def _count_rows(self, columns: Columns) -> int:
+        inputs = self._layers[0, kernel.UNITS]
+        if len(columns) != inputs:  # the kernel checks no bounds
+            raise ValueError(f"The weights are for {inputs} inputs; the rows have {len(columns)}")
+        return int(columns.shape[1]) - PANEL
 
     def _blocks(self) -> Iterator[Floats]:
         """Each layer's weights, as a view of shape (blocks, bias and inputs, BLOCK)."""
@@ -113,7 +117,7 @@ def _lay_out(sizes: Sequence[int]) -> tuple[kernel.Layers, int, int]:
         activations += slots * PANEL
         weights += math.ceil(units / BLOCK) * block_length
         block_length = slots * BLOCK
-    # The last gradient is followed by one zero, and updates go a whole vector at a time.
+    # The last update reaches one lane further, and weights are copied a whole vector at a time.
     return np.array(layers, np.int64), activations, _round_up(weights + 1, PANEL)
 
 

@@ -37,6 +37,8 @@ class TorchClassifier(BinaryClassifier):
         n_iter_: The number of epochs trained.
     """
 
+    _learned = "module_"
+
     def __init__(
         self,
         build: Callable[[int], torch.nn.Module],
