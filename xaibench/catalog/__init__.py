@@ -21,7 +21,8 @@ def welfare() -> "Problem":
             "spouse": xb.Boolean("is_spouse"),
             "present": ~xb.Boolean("is_absent"),
             "capital": xb.Integer("capital_resources", 0, 10_000) <= 3_000,
-            "distance": ((patient == "in") & (distance < 50)) | ((patient == "out") & (distance >= 50)),
+            "distance": ((patient == "in") & (distance < 50))
+            | ((patient == "out") & (distance >= 50)),
         },
         irrelevant=[xb.Integer(f"noise_{i}", 0, 100) for i in range(1, 53)],
         name="welfare",

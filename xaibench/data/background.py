@@ -19,7 +19,9 @@ TRIES = 30
 
 
 class Background:
-    def __init__(self, rows: Dataset, left_out: int = 0, described: str = "background rows") -> None:
+    def __init__(
+        self, rows: Dataset, left_out: int = 0, described: str = "background rows"
+    ) -> None:
         self.problem, self.rows = rows.problem, rows
         self.left_out, self.described = left_out, described
         if len(rows) < MIN_ROWS:
@@ -63,7 +65,9 @@ class Background:
             )
         return np.flatnonzero(found)
 
-    def specific_set(self, name: str, usable: Array, rows: int, rng: np.random.Generator) -> Dataset:
+    def specific_set(
+        self, name: str, usable: Array, rows: int, rng: np.random.Generator
+    ) -> Dataset:
         """Usable rows with this condition's variables redrawn, half to each truth."""
         half = -(-checked_rows("specific_rows", rows, self.problem, minimum=10) // 2)
         chance = self.problem.space.chance(self.problem.formulas[name])

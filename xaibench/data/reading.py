@@ -45,7 +45,12 @@ def read_labels(problem: Problem, labels: Any, index: pd.Index[Any], subject: st
     """Whether each label is the accepting one. `subject` starts the error messages."""
     # A Series that was sorted or regrouped still knows its rows.
     shuffled = isinstance(labels, pd.Series) and not labels.index.equals(index)
-    if shuffled and index.is_unique and len(labels) == len(index) and index.isin(labels.index).all():
+    if (
+        shuffled
+        and index.is_unique
+        and len(labels) == len(index)
+        and index.isin(labels.index).all()
+    ):
         labels = labels.loc[index]
     values = np.asarray(labels)
     if values.shape == (len(index), 2):

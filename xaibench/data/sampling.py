@@ -109,7 +109,9 @@ def _reject(
     rng: np.random.Generator,
 ) -> Columns:
     """Draw freely, and keep the draws that take each row's branch."""
-    columns = {v.name: np.empty(len(chosen), v.quantile(np.zeros(1)).dtype) for v in group.variables}
+    columns = {
+        v.name: np.empty(len(chosen), v.quantile(np.zeros(1)).dtype) for v in group.variables
+    }
     width = len(branches) // len(events)
     budget = MAX_REJECTED_VALUES // len(columns) + 100 * len(chosen)
     for number, event in enumerate(events):
@@ -117,7 +119,8 @@ def _reject(
         waiting = {i: np.flatnonzero(chosen == i) for i in own}
         while waiting := {i: rows for i, rows in waiting.items() if len(rows)}:
             needed = max(
-                len(rows) * group.size // branches[i].rows.bit_count() for i, rows in waiting.items()
+                len(rows) * group.size // branches[i].rows.bit_count()
+                for i, rows in waiting.items()
             )
             if needed > budget:
                 raise ValueError(_too_rare(problem, group, needed, len(chosen)))

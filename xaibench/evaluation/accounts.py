@@ -99,7 +99,9 @@ class _Search:
             if agreement < GOOD_FIT:
                 found[name] = Account("unexplained", "no simple account fits", agreement)
             elif edits:
-                found[name] = Account(edits[0].kind, ", and ".join(e.text for e in edits), agreement)
+                found[name] = Account(
+                    edits[0].kind, ", and ".join(e.text for e in edits), agreement
+                )
             elif gained > (1 - agreement):
                 found[name] = Account("elsewhere", f"its errors come from {faulty}", agreement)
             else:
@@ -109,7 +111,9 @@ class _Search:
     def _agreement(self, account: Array, rows: Array) -> float:
         """Both outcomes count equally."""
         same = account == self.answers
-        return float(np.mean([same[rows & (self.by_rule == side)].mean() for side in (False, True)]))
+        return float(
+            np.mean([same[rows & (self.by_rule == side)].mean() for side in (False, True)])
+        )
 
     def _given(self, name: str) -> dict[Condition, Array]:
         return {edit.part: edit.truth for edit in self.edits[name]}
@@ -126,13 +130,18 @@ class _Search:
                 if part is whole and truth in self.problem.ways_to_ignore(name):
                     kind, text = "dropped", f"acts as if `{name}` were dropped"
                 else:
-                    kind, text = "stuck", f"acts as if `{name if part is whole else part.text}` {held}"
+                    kind, text = (
+                        "stuck",
+                        f"acts as if `{name if part is whole else part.text}` {held}",
+                    )
                 yield Edit(part, np.asarray(truth), kind, text)  # type: ignore[arg-type]
         for part in parts:
             if isinstance(part, Symmetric) and part.kind in ("at_least", "exactly", "parity"):
                 yield from _other_counts(part, part.count(self.columns, self._given(name)))
             elif threshold := threshold_of(part):
-                if_true, if_false = (self._truth(name, {part: np.asarray(t)}) for t in (True, False))
+                if_true, if_false = (
+                    self._truth(name, {part: np.asarray(t)}) for t in (True, False)
+                )
                 rows = counted & (if_true != if_false)
                 amounts = threshold.quantity.evaluate(self.columns)
                 value = threshold.learned(amounts[rows], (if_true == wanted)[rows])
@@ -147,7 +156,9 @@ class _Search:
 def _other_counts(part: Symmetric, count: Array) -> Iterator[Edit]:
     n, m = len(part.parts), part.counts[0]
     rule = {"at_least": f"{m}", "exactly": f"exactly {m}", "parity": "an odd number"}[part.kind]
-    options = {f"{k}" if part.kind == "at_least" else f"at least {k}": count >= k for k in range(1, n + 1)}
+    options = {
+        f"{k}" if part.kind == "at_least" else f"at least {k}": count >= k for k in range(1, n + 1)
+    }
     options |= {f"exactly {k}": count == k for k in range(n + 1)}
     options |= {f"at most {k}": count <= k for k in range(1, n)}
     options["an even number"] = count & 1 == 0

@@ -49,7 +49,9 @@ def audit(
         # Only a row that the model accepts can show whether breaking a condition changes its mind.
         left_out = source.background.left_out if source.background else 0
         accepted = general.take(predictor(model)(general))
-        source = Source(problem, seed, Background(accepted, left_out, "rows that the model accepts"))
+        source = Source(
+            problem, seed, Background(accepted, left_out, "rows that the model accepts")
+        )
     result = score_model(model, source, general, specific_rows or rows, explain)
     return replace(
         result,

@@ -31,7 +31,9 @@ def predictor(model: Any) -> Predict:
         frame = rows.frame()
         if fitted_on is not None and list(fitted_on) != list(frame.columns):
             require_columns(
-                list(fitted_on), frame, "neither the problem nor a background has the model's column"
+                list(fitted_on),
+                frame,
+                "neither the problem nor a background has the model's column",
             )
             frame = frame[list(fitted_on)]
         index = frame.index

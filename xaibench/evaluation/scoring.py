@@ -1,10 +1,7 @@
 """Put a fitted model through the general set and every specific set."""
 
-import platform
 import time
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -15,18 +12,11 @@ from xaibench.data.specific import SpecificRows
 from xaibench.evaluation.accounts import accounts
 from xaibench.evaluation.calling import describe, predictor, rounds_of
 from xaibench.evaluation.counterexamples import counterexamples
+from xaibench.evaluation.provenance import versions
 from xaibench.evaluation.responses import response
 from xaibench.evaluation.result import Finding, Result, Score
 from xaibench.evaluation.thresholds import boundaries
 from xaibench.rules.expressions import Array
-
-LIBRARIES = ("xaibench", "numpy", "pandas", "scikit-learn", "numba")
-
-
-@cache
-def versions() -> dict[str, str]:
-    python = ".".join(platform.python_version_tuple()[:2])
-    return {"python": python} | {name: version(name) for name in LIBRARIES}
 
 
 def score_model(
@@ -64,7 +54,9 @@ def score_model(
         general=general_score,
         specific=specific,
         findings=findings,
-        settings={"specific_rows": specific_rows if specific_rows == "exhaustive" else int(specific_rows)},
+        settings={
+            "specific_rows": specific_rows if specific_rows == "exhaustive" else int(specific_rows)
+        },
         rounds=rounds_of(model),
         seconds=time.perf_counter() - started,
         background_left_out=source.background.left_out if source.background else None,

@@ -45,7 +45,9 @@ class Threshold:
             return None
         low, high = gap
         largest = math.ceil(math.log10(max(abs(low), abs(high))))
-        roundest = (round((low + high) / 2, digits) + 0.0 for digits in range(-largest, 18 - largest))
+        roundest = (
+            round((low + high) / 2, digits) + 0.0 for digits in range(-largest, 18 - largest)
+        )
         ends = [end for end in gap if end.is_integer() and high - low == 1]
         return next(
             value
@@ -57,7 +59,10 @@ class Threshold:
 def threshold_of(part: Condition) -> Threshold | None:
     if not isinstance(part, Comparison) or part.symbol not in MIRRORED:
         return None
-    readings = [(part.left, part.symbol, part.right), (part.right, MIRRORED[part.symbol], part.left)]
+    readings = [
+        (part.left, part.symbol, part.right),
+        (part.right, MIRRORED[part.symbol], part.left),
+    ]
     for left, symbol, right in readings:
         if isinstance(right, Constant):
             return Threshold(part, left, symbol, right.value)

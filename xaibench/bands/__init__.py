@@ -1,0 +1,1 @@
+"""Expected ranges for Results: setting, storing and checking them."""

@@ -1,0 +1,42 @@
+"""Bands from the spread of one case's Results over seeds."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+
+from scipy import stats
+
+from xaibench.bands.entries import Band, Entry
+from xaibench.evaluation.result import Result
+
+FALSE_ALARM = 0.0005  # Per figure and side, if seeds vary normally.
+SMALLEST_MARGIN = 0.5
+CHANCE = 50.0
+
+
+def calibrate(results: Sequence[Result]) -> Entry:
+    first = results[0]
+    if any(result.identity != first.identity for result in results):
+        raise ValueError("the problem differs from seed to seed, so no baseline can describe it")
+    sets = {}
+    for name, score in first.scores.items():
+        numbers: list[float] = []
+        for metric in score.metrics:
+            values = [100 * result.scores[name].metrics[metric] for result in results]
+            numbers += band_over_seeds(values, blind=CHANCE if "balanced" in metric else 0.0)
+        sets[name] = tuple(numbers)
+    return Entry(first.identity, sets)
+
+
+def band_over_seeds(values: Sequence[float], blind: float) -> Band:
+    """A prediction interval for one more seed. `blind` is what ignoring the rule would score."""
+    count, centre = len(values), fmean(values)
+    margin = stats.t.isf(FALSE_ALARM, count - 1) * stdev(values) * math.sqrt(1 + 1 / count)
+    if min(values) > blind + 10 * SMALLEST_MARGIN:
+        # However much the seeds vary, losing what all of them learned must fail.
+        margin = min(margin, centre - (3 * blind + min(values)) / 4)
+    return rounded_band(centre, max(margin, *(abs(value - centre) for value in values)))
+
+
+def rounded_band(centre: float, margin: float) -> Band:
+    return Band(round(centre, 2), math.ceil(10 * max(margin + 0.005, SMALLEST_MARGIN)) / 10)

@@ -1,0 +1,82 @@
+"""Run a benchmark case."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+import xaibench as xb
+from xaibench.catalog.cases import REPAIR, Case, Term
+from xaibench.data.recipes import PAPER_ROWS
+from xaibench.data.source import Source
+from xaibench.data.specific import STABLE_ROWS, SpecificRows
+from xaibench.evaluation.calling import predictor
+from xaibench.evaluation.evaluate import train_and_score
+from xaibench.evaluation.result import GENERAL, Result
+from xaibench.rules.problem import Problem
+
+
+def run_case(case: Case, seed: int, estimator: Any = None) -> Result:
+    """With an estimator, it takes the place of the case's own model."""
+    problem = case.problem()
+    if estimator is None:
+        estimator = built_in_model(case.model, problem)
+    if case.recipe == REPAIR:
+        repaired = xb.repair(problem, estimator, rows=case.rows, seed=seed, progress=False)
+        return replace(repaired.after, case=case.id)
+    source = Source(problem, seed)
+    # The paper's specific sets hold each assignment once.
+    specific_rows: SpecificRows = "exhaustive" if case.rows == PAPER_ROWS else STABLE_ROWS
+    noise = (case.noise or 0) / 100
+    result, model = train_and_score(source, estimator, case.rows, case.recipe, noise, specific_rows)
+    if case.recipe == "all" and specific_rows == "exhaustive":
+        result = replace(result, as_published=_as_published(case, source, model, result))
+    return replace(result, case=case.id)
+
+
+def built_in_model(name: str, problem: Problem) -> Any:
+    # Each import takes a moment, and most runs need two of these five.
+    if name == "tree":
+        return xb.Tree()
+    if name == "network":
+        return xb.Network()
+    if name == "torch":
+        from xaibench.models.torch_adapter import paper_module
+
+        return xb.TorchClassifier(paper_module, epochs=15, learning_rate=0.02)
+    if name == "boosting":
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        return HistGradientBoostingClassifier()
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+
+    # The network of Steging, Renooij and Verheij (2021).
+    mlp = MLPClassifier((12,), activation="logistic", batch_size=50, max_iter=50_000)
+    return make_pipeline(problem.encoder(), mlp)
+
+
+@cache
+def warm_up(model: str) -> None:
+    """Keep imports and compilation out of the time recorded for a process's first case."""
+    if model != "mlp":
+        run_case(Case(model, (Term("m_of_n", 2, 2),), rows=50), seed=0)
+
+
+def _as_published(case: Case, source: Source, model: Any, result: Result) -> dict[str, float]:
+    """Accuracy against the wrong labels that the paper's Tables 1 and 2 are consistent with.
+
+    Where parity comes first, the second condition reads the row's first columns, not its own.
+    """
+    accuracies = {name: score.metrics["accuracy"] for name, score in result.scores.items()}
+    first, second = case.terms
+    if first.kind != "parity":
+        return accuracies
+    problem = source.problem
+    leading: list[Any] = list(problem.variables.values())[: second.n]
+    mislabel = problem.conditions[first.kind] & second.over(leading)
+    for name in accuracies.keys() - {GENERAL}:
+        rows = source.specific(name, "exhaustive")
+        accuracies[name] = float(np.mean(predictor(model)(rows) == mislabel.evaluate(rows.columns)))
+    return accuracies

@@ -1,0 +1,34 @@
+"""The code that made a Result."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import xaibench
+
+LIBRARIES = ("numpy", "pandas", "scikit-learn", "numba")
+
+
+@cache
+def versions() -> dict[str, str]:
+    python = ".".join(platform.python_version_tuple()[:2])
+    found = {"python": python, "xaibench": xaibench.__version__}
+    return found | {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def torch_version() -> str | None:
+    try:
+        return version("torch")
+    except PackageNotFoundError:
+        return None
+
+
+@cache
+def source_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(xaibench.__file__).parent.rglob("*.py")):
+        digest.update(path.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()[:12]

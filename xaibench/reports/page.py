@@ -1,0 +1,70 @@
+"""`report.html`: one file, with no scripts and nothing to fetch."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from xaibench.evaluation import display
+from xaibench.reports import overview
+from xaibench.reports.drawing import house_style, render
+from xaibench.reports.records import Record, Run
+from xaibench.reports.response_plot import response_plot
+from xaibench.reports.tables import Table
+
+DETAILED = 50
+LISTED = 1_000
+PLOTS = 60  # Each takes about 40 ms. Every detailed case gets one before any gets a second.
+
+
+def page(run: Run, tables: Sequence[Table], figures: Mapping[str, bytes]) -> str:
+    """`figures` maps captions to SVG."""
+    ranked = overview.by_concern(run)
+    detailed = ranked[:DETAILED]
+    environment = Environment(
+        loader=PackageLoader("xaibench.reports", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"svg": _data_address, "shortened": overview.shortened}
+    with house_style():
+        cases = [_details(record, PLOTS // len(detailed)) for record in detailed]
+    scored = [record for record in ranked if record.result]
+    return environment.get_template("report.html.jinja").render(
+        status=overview.status(run),
+        green=overview.is_green(run),
+        warnings=overview.warnings(run),
+        paradox=overview.paradox(run),
+        opening=run.opening,
+        worst=overview.gaps_table(scored[:DETAILED], ""),
+        anchors=[i for i, record in enumerate(detailed) if record.result],
+        others=overview.gaps_table(scored[DETAILED:LISTED], ""),
+        unlisted=len(scored[LISTED:]),
+        cases=cases,
+        tables=tables,
+        figures=figures,
+    )
+
+
+def _details(record: Record, plots: int) -> dict[str, Any]:
+    details = {"title": overview.title(record), "record": record, "scores": None, "conditions": []}
+    if not (result := record.result):
+        return details | {"headline": "no result", "remarks": record.notes}
+    conditions = []
+    for position, name in enumerate(overview.conditions_to_explain(record)):
+        response = result.findings[name].response if name in result.findings else None
+        plot = render(response_plot(response), "svg") if response and position < plots else None
+        conditions.append({"name": name, "lines": display.explanation(result, name), "plot": plot})
+    return details | {
+        "headline": f"{result.model}: {display.headline(result)}",
+        "scores": overview.score_table(record),
+        "conditions": conditions,
+        "remarks": [*record.notes, *display.remarks(result)],
+    }
+
+
+def _data_address(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg).decode()
