@@ -1,4 +1,4 @@
-"""The xaibench plugin loads through its entry point. This file adds what only this repository needs."""
+"""The plugin loads through its entry point. This file adds what only this repository needs."""
 
 import pytest
 

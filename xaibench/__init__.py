@@ -8,6 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from xaibench import catalog as catalog
+    from xaibench.data.frames import specific_set as specific_set
+    from xaibench.data.frames import training_set as training_set
+    from xaibench.evaluation.audit import audit as audit
+    from xaibench.evaluation.causes import coverage as coverage
+    from xaibench.evaluation.evaluate import evaluate as evaluate
+    from xaibench.evaluation.repair import repair as repair
+    from xaibench.evaluation.result import Result as Result
+    from xaibench.models.network import Network as Network
+    from xaibench.models.torch_adapter import TorchClassifier as TorchClassifier
+    from xaibench.models.tree import Tree as Tree
+    from xaibench.rules.conditions import at_least as at_least
+    from xaibench.rules.conditions import exactly as exactly
+    from xaibench.rules.conditions import parity as parity
+    from xaibench.rules.conditions import predicate as predicate
+    from xaibench.rules.expressions import Condition as Condition
+    from xaibench.rules.problem import Problem as Problem
+    from xaibench.rules.variables import Boolean as Boolean
+    from xaibench.rules.variables import Category as Category
+    from xaibench.rules.variables import Integer as Integer
+    from xaibench.rules.variables import Real as Real
+    from xaibench.rules.variables import booleans as booleans
 
 __version__ = "0.1.0"
 
@@ -27,7 +48,7 @@ _HOMES = {
     "evaluation.result": ("Result",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = [*_HOME_OF, "catalog"]  # noqa: PLE0604
+__all__ = [*_HOME_OF, "catalog"]
 
 
 def __getattr__(name: str) -> Any:

@@ -35,7 +35,8 @@ def band_over_seeds(values: Sequence[float], blind: float) -> Band:
     if min(values) > blind + 10 * SMALLEST_MARGIN:
         # However much the seeds vary, losing what all of them learned must fail.
         margin = min(margin, centre - (3 * blind + min(values)) / 4)
-    return rounded_band(centre, max(margin, *(abs(value - centre) for value in values)))
+    low, high = min(centre - margin, *values), max(centre + margin, *values)
+    return rounded_band((low + high) / 2, (high - low) / 2)
 
 
 def rounded_band(centre: float, margin: float) -> Band:

@@ -20,7 +20,7 @@ class Requirements:
         floor: The least accuracy on each condition's set: one number, or one per condition.
         min_general: The least accuracy on the general set.
         max_gap: How far any condition may fall below the general set.
-        known_gaps: Conditions that are let off `floor` and `max_gap`, each with its own largest gap.
+        known_gaps: Conditions let off `floor` and `max_gap`, each with its own largest gap.
         max_false_accepts: How often a row that breaks a condition may be accepted: one number, or
             one per condition. It is the only limit that applies with `sufficient=False`.
     """
@@ -45,7 +45,7 @@ class Requirements:
                 share(field.name, value)
             if named and (unknown := [name for name in limit if name not in problem.conditions]):
                 raise ValueError(
-                    f"{field.name} names {unknown}, but the conditions are {list(problem.conditions)}"
+                    f"{field.name} names {unknown}, but there are only {list(problem.conditions)}"
                 )
         if (self.max_gap is not None or self.known_gaps) and self.min_general is None:
             raise ValueError("a limit on the gap needs min_general: a constant model has no gap")

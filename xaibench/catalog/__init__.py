@@ -14,7 +14,7 @@ def welfare() -> "Problem":
     paid = [xb.Category(f"paid_contribution_{year}", ["no", "yes"]) for year in range(1, 6)]
     patient = xb.Category("patient_type", ["in", "out"])
     distance = xb.Integer("distance_to_hospital", 0, 100)
-    return xb.Problem(  # type: ignore[no-any-return]
+    return xb.Problem(
         {
             "pension_age": (age >= 65) | ((gender == "f") & (age >= 60)),
             "contributions": xb.at_least(4, [year == "yes" for year in paid]),
@@ -34,7 +34,7 @@ def tort() -> "Problem":
     dmg, cau, vrt, vst, vun, jus, ift, ila, ico, prp = map(
         xb.Boolean, ["dmg", "cau", "vrt", "vst", "vun", "jus", "ift", "ila", "ico", "prp"]
     )
-    return xb.Problem(  # type: ignore[no-any-return]
+    return xb.Problem(
         {
             "damage": dmg,
             "cause": cau,

@@ -100,7 +100,7 @@ class Background:
                 return side, found / (rows * len(parts))
         raise ValueError(
             f"condition {name!r} is too rare to sample on the background rows: where it is "
-            f"{str(truth).lower()}, {self.problem.neighbours(name)} nearly always settle the outcome"
+            f"{str(truth).lower()}, {self.problem.neighbours(name)} nearly always settle the row"
         )
 
     def _propose(

@@ -41,6 +41,18 @@ def read_labelled(problem: Problem, training: Labelled) -> tuple[Dataset, Array]
     return rows, read_labels(problem, labels, frame.index, "y holds")
 
 
+def with_declared_types(problem: Problem, frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy with every row, in which declared columns are typed as in generated rows."""
+    typed = frame.reset_index(drop=True)
+    for name, variable in problem.variables.items():
+        cells = typed[name][~_is_empty(typed[name])]
+        column = pd.Series(variable.show(variable.read(cells)), cells.index)
+        if len(cells) < len(typed) and column.dtype == bool:
+            column = column.astype(float)
+        typed[name] = column.reindex(typed.index)
+    return typed
+
+
 def read_labels(problem: Problem, labels: Any, index: pd.Index[Any], subject: str) -> Array:
     """Whether each label is the accepting one. `subject` starts the error messages."""
     # A Series that was sorted or regrouped still knows its rows.

@@ -21,8 +21,9 @@ def coverage(problem: Problem, X: pd.DataFrame, y: Any) -> Coverage:
     Also lists, by index, the rows whose labels contradict the rules.
     """
     rows, labels = read_labelled(problem, (X, y))
+    assert rows.origin is not None
     found, contradicting = _count(rows, labels[rows.origin])
-    index = X.index[rows.take(contradicting).origin].tolist()
+    index = X.index[rows.origin[contradicting]].tolist()
     listed = tuple(label if isinstance(label, Value) else str(label) for label in index)
     return replace(found, left_out=len(X) - len(rows), contradicting_rows=listed)
 

@@ -182,7 +182,7 @@ class Result:
 
         rows = [msgspec.to_builtins(score) for score in self.scores.values()]
         frame = pd.DataFrame(rows, index=pd.Index(list(self.scores), name="test_set"))
-        return frame.assign(gap=[None, *map(self.gap_of, self.specific)])
+        return frame.assign(gap=pd.Series({n: self.gap_of(n) for n in self.specific}, dtype=float))
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import fields
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -92,7 +93,8 @@ class Rationale:
     ) -> Result:
         self._calls += 1
         suffix = "" if self._calls == 1 else f"#{self._calls}"
-        key = self._key() + suffix
+        # In a baseline that several files share, a key starts with its file.
+        key = self._address(self._item.config.rootpath if self._options.baseline else None) + suffix
         if self._others.current is not None:
             self._others.results[key].append(result)
             return result
@@ -115,11 +117,11 @@ class Rationale:
             pytest.fail(self._failure_text(result, verdict), pytrace=False)
         return result
 
-    def _key(self) -> str:
-        """The test's name; in a baseline that several files share, its file's too."""
+    def _address(self, folder: Path | None) -> str:
+        """The test's name, after its file's path from a folder if one is given."""
         chain = self._item.listchain()
         module = max(i for i, node in enumerate(chain) if isinstance(node, pytest.File))
-        file = [self._payload.test_file.replace(os.sep, "/")] if self._options.baseline else []
+        file = [Path(os.path.relpath(self._item.path, folder)).as_posix()] if folder else []
         return "::".join([*file, *(node.name for node in chain[module + 1 :])])
 
     def _baseline(self) -> dict[str, Entry]:
@@ -136,7 +138,7 @@ class Rationale:
 
     def _failure_text(self, result: Result, verdict: Verdict) -> str:
         config, chosen = self._item.config, self._options
-        words = ["pytest", config.cwd_relative_nodeid(self._item.nodeid)]
+        words = ["pytest", self._address(config.invocation_params.dir)]
         words += [f"--xai-grid={chosen.grid}"] * (chosen.grid != "quick")
         words += [f"--xai-seed={chosen.seed}"] * (chosen.seed != 0)
         for name in ("model", "baseline"):

@@ -6,7 +6,7 @@ from xaibench.reports.records import Record
 
 
 class Payload(msgspec.Struct):
-    """`keys` holds each record's key in the baseline of `test_file`, a path from the root folder."""
+    """`keys` has each record's key in the baseline of `test_file`, a path from pytest's root."""
 
     test_file: str = ""
     records: list[Record] = []

@@ -58,7 +58,7 @@ class Recorder:
                     self.updates[path][key] = record.baseline
 
     def finish(self, session: pytest.Session) -> None:
-        failed = bool(drifted_cells(self.run))
+        failed = bool(drifted_cells(self.run)) or timing.regressed(self.config)
         for path, entries in sorted(self.updates.items()):
             try:
                 self.messages.append(describe_update(path, store.update(path, entries), entries))

@@ -38,6 +38,10 @@ def add(config: pytest.Config, case_id: str, result: Result) -> None:
     session.benchmarks.append(entry)
 
 
+def regressed(config: pytest.Config) -> bool:
+    return bool(getattr(_session(config), "performance_regressions", None))
+
+
 def condense(config: pytest.Config) -> None:
     """Keep the slowest cases in the terminal's table. Files and comparisons have them all."""
     session = _session(config)

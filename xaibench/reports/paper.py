@@ -58,7 +58,7 @@ def _directions(grid: Grid, model: str) -> Table:
         f"Table 3, {MODEL_NAMES[model]}: what a larger n does to a condition's own accuracy",
         rows,
         text_columns=len(rows[0]),
-        note=f"Least-squares slopes in points per variable, tested at the 5% level. From {extents}.",
+        note=f"Least-squares slopes in points per variable, at the 5% level. From {extents}.",
     )
 
 

@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+
+import xaibench as xb
+
+TORT = xb.catalog.tort()
+age, region = xb.Integer("age", 0, 100), xb.Category("region", ["n", "s"])
+LOCAL = xb.Problem({"adult": age >= 18, "north": region == "n", "ok": xb.Boolean("ok")})
+
+
+def test_boosting_learns_welfare_from_its_own_mistakes():
+    problem = xb.catalog.welfare()
+    repaired = xb.repair(problem, HistGradientBoostingClassifier(), rows=2_400, progress=False)
+    assert len(repaired.X) == 2_400
+    assert xb.coverage(problem, repaired.X, repaired.y).contradictions == 0
+    assert repaired.before.gap > 0.4
+    assert min(score.accuracy for score in repaired.after.scores.values()) > 0.99
+    assert repaired.helped
+    assert set(repaired.overlap.values()) == {0}
+
+
+@pytest.mark.parametrize("rows", [60, 61, 203])
+def test_it_spends_the_budget_in_ten_fits_and_reports_overlap(rows):
+    fits = []
+
+    class Counting(xb.Tree):
+        def fit(self, X, y):
+            fits.append(len(X))
+            return super().fit(X, y)
+
+    estimator = Counting()
+    repaired = xb.repair(TORT, estimator, rows=rows, progress=False)
+    assert len(fits) <= 10
+    assert fits[0] == fits[-1] == len(repaired.X) == rows
+    assert not hasattr(estimator, "classes_")
+    tested, _ = xb.specific_set(TORT, "cause")
+    seen = set(repaired.X.itertuples(index=False))
+    shared = np.mean([row in seen for row in tested.itertuples(index=False)])
+    assert repaired.overlap["cause"] == pytest.approx(shared)
+    assert xb.audit(TORT, repaired.model).scores == repaired.after.scores
+
+
+def test_it_shows_progress_and_says_when_it_did_not_help(capsys):
+    repaired = xb.repair(TORT, DummyClassifier(), rows=100)
+    assert not repaired.helped
+    assert "Repair did not help" in str(repaired)
+    assert "repair 8/8" in capsys.readouterr().err
+
+
+def test_it_adds_to_the_users_rows_and_changes_none():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(
+        {
+            "extra": rng.random(900),
+            "ok": (rng.random(900) < 0.7) * 1.0,
+            "region": rng.choice(["n", "s"], 900),
+            "age": rng.integers(18, 90, 900),
+        }
+    )
+    X, held_out = real[:600].copy(), real[600:]
+    y = (X.region == "n") & (X.ok == 1)
+    X.loc[0, "ok"] = np.nan
+    untouched = X.copy()
+    model = HistGradientBoostingClassifier(max_iter=30)
+    with pytest.raises(ValueError, match=r"undeclared columns \['extra'\]"):
+        xb.repair(LOCAL, model, rows=400, training=(X, y))
+    repaired = xb.repair(LOCAL, model, rows=400, training=(X, y), background=held_out)
+    assert X.equals(untouched)
+    assert len(repaired.X) == 1_000
+    assert repaired.X[:600].astype(X.dtypes).equals(X)
+    assert set(repaired.X.extra) == set(X.extra)
+    assert repaired.before.coverage.conditions["adult"].decides == 0
+    assert (repaired.before.gap, repaired.after.gap) == pytest.approx((0.5, 0), abs=0.02)
+
+
+def test_bad_input():
+    with pytest.raises(ValueError, match=r"rows=20 is too few for 5 condition.*at least 60"):
+        xb.repair(TORT, xb.Tree(), rows=20)
+    with pytest.raises(TypeError, match="cannot be refitted"):
+        xb.repair(TORT, lambda X: X.dmg, rows=100)
+    with pytest.raises(ValueError, match="y holds the unknown label 'y'"):
+        X, _ = xb.training_set(LOCAL, 50)
+        xb.repair(
+            LOCAL, make_pipeline(LOCAL.encoder(), xb.Tree()), rows=99, training=(X, ["y"] * 50)
+        )

@@ -1,0 +1,179 @@
+"""Spend a budget of training rows where a model is wrong."""
+
+from __future__ import annotations
+
+import sys
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xaibench.data.background import Background
+from xaibench.data.dataset import Dataset, checked_rows
+from xaibench.data.lessons import Lessons
+from xaibench.data.reading import Labelled, read_labelled, with_declared_types
+from xaibench.data.recipes import DEFAULT_RECIPE, require_labels
+from xaibench.data.source import Source
+from xaibench.data.specific import STABLE_ROWS
+from xaibench.evaluation.calling import fit, fresh_copy, predictor
+from xaibench.evaluation.causes import coverage, summarise
+from xaibench.evaluation.display import percent, plain_table
+from xaibench.evaluation.result import GENERAL, Result
+from xaibench.evaluation.scoring import score_model
+from xaibench.rules.problem import Problem
+
+ROUNDS = 8  # With a fit before and one after, ten fits in all.
+ROWS_PER_CONDITION = 10
+NOTICEABLE = 0.01
+
+
+@dataclass(frozen=True)
+class Repair:
+    """`overlap` is, per test set, the share of its rows that are also training rows."""
+
+    X: pd.DataFrame
+    y: pd.Series[Any]
+    model: Any
+    before: Result
+    after: Result
+    overlap: dict[str, float]
+
+    @property
+    def helped(self) -> bool:
+        """The worst set gained a point of balanced accuracy, or nine tenths of what it lacked."""
+        before, after = _lowest(self.before), _lowest(self.after)
+        return after - before > min(NOTICEABLE, 0.9 * (1 - before))
+
+    @property
+    def verdict(self) -> str:
+        before, after = percent(_lowest(self.before)), percent(_lowest(self.after))
+        return (
+            f"Repair {'helped' if self.helped else 'did not help'}: the worst test set went from "
+            f"{before}% to {after}% balanced accuracy."
+        )
+
+    def __repr__(self) -> str:
+        rows = [["test set", "balanced % before", "after", "% also trained on"]]
+        for name, share in self.overlap.items():
+            scores = (result.scores[name].balanced_accuracy for result in (self.before, self.after))
+            rows.append([name, *map(percent, scores), percent(share)])
+        return f"{plain_table(rows)}\n\n{self.verdict}"
+
+
+def repair(
+    problem: Problem,
+    estimator: Any,
+    *,
+    rows: int,
+    training: Labelled | None = None,
+    background: pd.DataFrame | None = None,
+    progress: bool = True,
+    seed: int = 0,
+) -> Repair:
+    """Fit clones of `estimator` ten times, adding twin rows that it gets wrong.
+
+    Args:
+        rows: The budget of generated rows. Half are twins for every condition; half follow the
+            model's mistakes.
+        training: Your own pair (X, y), to add the rows to. `before` is then the model trained on
+            it alone; otherwise, on `rows` rows of the default recipe.
+        background: Real rows to test on. New rows are built on those of `training` or, with no
+            `training`, on one half of these, and the other half is tested on.
+        progress: Whether to write a line per round, and the verdict, to standard error.
+        seed: Fixes every draw, and each `random_state` that the estimator leaves unset.
+    """
+    started = time.perf_counter()
+    source = Source(problem, seed, Background.read(problem, background))
+    require_labels(problem)
+    rows = checked_rows("rows", rows, problem, ROWS_PER_CONDITION * (len(problem.conditions) + 1))
+    own, teaching, testing = _starting_point(source, training)
+    for name in problem.conditions:
+        testing.check_specific(name, STABLE_ROWS)
+    lessons = Lessons(teaching, plain=background is None and training is None)
+    general = testing.general(STABLE_ROWS, DEFAULT_RECIPE)
+
+    def trained(X: pd.DataFrame, y: pd.Series[Any]) -> Any:
+        model = fresh_copy(estimator, source.stream("model"))
+        fit(model, X.copy(), y.copy())
+        return model
+
+    def scored(model: Any, data: Labelled, method: str) -> Result:
+        result = score_model(model, testing, general, STABLE_ROWS, explain=True)
+        return replace(
+            result,
+            coverage=summarise(coverage(problem, *data)),
+            settings={"method": method, "rows": len(data[0]), **result.settings},
+            seconds=time.perf_counter() - started,
+        )
+
+    def say(line: str) -> None:
+        if progress:
+            print(line, file=sys.stderr, flush=True)
+
+    unrepaired = own or _joined(None, [teaching.training(rows, DEFAULT_RECIPE)])
+    before = scored(trained(*unrepaired), unrepaired, "before repair")
+    added = [lessons.opening(rows // 2)]
+    for lesson in range(1, ROUNDS + 1):
+        spent = sum(map(len, added))
+        if not (share := (rows - spent) // (ROUNDS + 1 - lesson)):
+            continue
+        predict = predictor(trained(*_joined(own, added)))
+        chosen, wrong = lessons.from_mistakes(predict, share, lesson)
+        added.append(chosen)
+        say(f"repair {lesson}/{ROUNDS}: {spent:,} new rows, wrong on {wrong:.1%} of fresh pairs")
+
+    X, y = _joined(own, added)
+    model = trained(X, y)
+    repaired = Repair(
+        X, y, model, before, scored(model, (X, y), "repair"), _overlap(testing, general, X)
+    )
+    say(repaired.verdict)
+    return repaired
+
+
+def _starting_point(
+    source: Source, training: Labelled | None
+) -> tuple[Labelled | None, Source, Source]:
+    """The user's own rows; where new rows come from; where test rows come from."""
+    if training is None:
+        return None, *source.for_training_and_testing()
+    problem = source.problem
+    usable, accepted = read_labelled(problem, training)
+    X = with_declared_types(problem, training[0])
+    own = X, pd.Series(np.take(problem.labels, accepted), name="label")
+    if source.background:
+        return own, Source(problem, source.seed, Background(usable, 0, "training rows")), source
+    if undeclared := [column for column in X.columns if column not in problem.variables]:
+        raise ValueError(
+            f"the training data has the undeclared columns {undeclared}, so test rows need real "
+            "values for them: pass held-out rows as background="
+        )
+    return own, source, source
+
+
+def _joined(own: Labelled | None, added: list[Dataset]) -> Labelled:
+    frames, labels = [rows.frame() for rows in added], [rows.labels() for rows in added]
+    if own:
+        frames = [own[0], *(frame[own[0].columns].astype(own[0].dtypes) for frame in frames)]
+        labels.insert(0, own[1])
+    return pd.concat(frames, ignore_index=True), pd.concat(labels, ignore_index=True)
+
+
+def _overlap(testing: Source, general: Dataset, X: pd.DataFrame) -> dict[str, float]:
+    declared = list(testing.problem.variables)
+
+    def hashes(frame: pd.DataFrame) -> pd.Series[Any]:
+        return pd.util.hash_pandas_object(frame[declared].astype(X.dtypes[declared]), index=False)
+
+    trained_on = hashes(X)
+    shares = {GENERAL: float(hashes(general.frame()).isin(trained_on).mean())}
+    for name in testing.problem.conditions:
+        tested = hashes(testing.specific(name, STABLE_ROWS).frame())
+        shares[name] = float(tested.isin(trained_on).mean())
+    return shares
+
+
+def _lowest(result: Result) -> float:
+    return min(score.metrics["balanced accuracy"] for score in result.scores.values())
