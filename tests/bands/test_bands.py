@@ -84,6 +84,7 @@ def test_a_band_holds_its_seeds_and_never_a_blind_model(values):
     centre, margin = band_over_seeds(values, blind=50)
     assert 50 < centre - margin <= min(values)
     assert max(values) <= centre + margin
+    assert type(centre) is type(margin) is float  # NumPy's own do not turn into JSON.
 
 
 def test_a_cell_catches_a_drift_that_each_case_allows():

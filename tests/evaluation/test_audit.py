@@ -201,6 +201,19 @@ def test_bad_sizes_are_refused_before_training():
         xb.evaluate(LOAN, Untouchable(), rows=100, specific_rows="exhaustive")
 
 
+def test_numpy_names_and_numbers_still_turn_into_json():
+    name, low, high = np.str_("x"), np.int64(0), np.int64(9)
+    problem = xb.Problem({name: xb.Integer(name, low, high) > np.float32(4)}, name=name)
+    arguments = {
+        "rows": 11 * high,
+        "specific_rows": 11 * high,
+        "noise": np.float64(0.1),
+        "seed": high,
+    }
+    result = xb.evaluate(problem, DummyClassifier(), negatives=np.str_("all"), **arguments)
+    assert xb.Result.from_json(result.to_json()) == result
+
+
 def test_a_result_prints_and_converts():
     result = xb.audit(xb.Problem({"<b>old</b>": RULES["old"], "s": RULES["solvent"]}), old)
     assert xb.Result.from_json(result.to_json()) == result

@@ -138,6 +138,14 @@ def test_bad_input_gets_one_message_before_any_test(project, arguments, message)
     assert baseline.read_text() == "<<<<<<< HEAD"
 
 
+def test_a_collection_error_replaces_a_green_report(project):
+    project.makepyfile(test_loans=PROJECT.replace("rows=400", "floor=1"))
+    assert run(project, "--xai-report=out").ret == 0
+    project.makepyfile(test_loans="import nowhere")
+    assert run(project, "--xai-report=out").ret != 0
+    assert "FAILED" in (project.path / "out/summary.md").read_text()
+
+
 def test_a_project_with_no_case_is_left_alone(pytester, monkeypatch):
     pytester.makepyfile(
         """

@@ -40,4 +40,4 @@ def band_over_seeds(values: Sequence[float], blind: float) -> Band:
 
 
 def rounded_band(centre: float, margin: float) -> Band:
-    return Band(round(centre, 2), math.ceil(10 * max(margin + 0.005, SMALLEST_MARGIN)) / 10)
+    return Band(round(float(centre), 2), math.ceil(10 * max(margin + 0.005, SMALLEST_MARGIN)) / 10)

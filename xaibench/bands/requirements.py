@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 
 from xaibench.evaluation.display import percent
-from xaibench.evaluation.result import GENERAL, Result
+from xaibench.evaluation.result import Result
+from xaibench.rules import GENERAL
 from xaibench.rules.checks import share
 from xaibench.rules.problem import Problem
 

@@ -13,7 +13,8 @@ from xaibench.data.source import Source
 from xaibench.data.specific import STABLE_ROWS, SpecificRows
 from xaibench.evaluation.calling import predictor
 from xaibench.evaluation.evaluate import train_and_score
-from xaibench.evaluation.result import GENERAL, Result
+from xaibench.evaluation.result import Result
+from xaibench.rules import GENERAL
 from xaibench.rules.problem import Problem
 
 

@@ -49,7 +49,7 @@ def score_rows(result: Result) -> list[list[str]]:
 
 def weak_conditions(result: Result) -> list[str]:
     """The few conditions that the model follows least, worst first."""
-    scores = {name: [*score.metrics.values()][-1] for name, score in result.specific.items()}
+    scores = {name: score.followed for name, score in result.specific.items()}
     weak = sorted((n for n in scores if scores[n] < WORTH_EXPLAINING), key=scores.__getitem__)
     return weak[:EXPLAINED_CONDITIONS]
 

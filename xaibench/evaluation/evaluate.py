@@ -70,7 +70,7 @@ def train_and_score(
 
     general = for_testing.general(max(rows, STABLE_ROWS), negatives)
     result = score_model(model, for_testing, general, specific_rows, explain)
-    settings = {"rows": int(rows), "negatives": negatives, "noise": float(noise)}
+    settings = {"rows": int(rows), "negatives": str(negatives), "noise": float(noise)}
     return replace(
         result,
         coverage=coverage,

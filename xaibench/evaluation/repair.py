@@ -20,8 +20,9 @@ from xaibench.data.specific import STABLE_ROWS
 from xaibench.evaluation.calling import fit, fresh_copy, predictor
 from xaibench.evaluation.causes import coverage, summarise
 from xaibench.evaluation.display import percent, plain_table
-from xaibench.evaluation.result import GENERAL, Result
+from xaibench.evaluation.result import Result
 from xaibench.evaluation.scoring import score_model
+from xaibench.rules import GENERAL
 from xaibench.rules.problem import Problem
 
 ROUNDS = 8  # With a fit before and one after, ten fits in all.
@@ -176,4 +177,4 @@ def _overlap(testing: Source, general: Dataset, X: pd.DataFrame) -> dict[str, fl
 
 
 def _lowest(result: Result) -> float:
-    return min(score.metrics["balanced accuracy"] for score in result.scores.values())
+    return min(score.followed for score in result.scores.values())

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from xaibench.evaluation import display
+from xaibench.rules import GENERAL
 
 if TYPE_CHECKING:
     import pandas as pd
 
-GENERAL = "general"  # Problem keeps this name from conditions.
 Value = bool | int | float | str
 
 
@@ -31,12 +31,17 @@ class Score:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """What bands hold on to. Higher is better, and the last is the one to show."""
+        """What bands hold on to. Higher is better."""
         if self.accuracy is not None and self.balanced_accuracy is not None:
             return {"accuracy": self.accuracy, "balanced accuracy": self.balanced_accuracy}
         if self.false_accept_rate is not None:
             return {"refusal rate": 1 - self.false_accept_rate}
         return {}
+
+    @property
+    def followed(self) -> float:
+        """How well a rule is followed: balanced accuracy or, without one, the refusal rate."""
+        return [*self.metrics.values()][-1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +170,7 @@ class Result:
     @property
     def worst(self) -> str:
         """The condition that the model follows least."""
-        return min(self.specific, key=lambda name: [*self.specific[name].metrics.values()][-1])
+        return min(self.specific, key=lambda name: self.specific[name].followed)
 
     @property
     def gap(self) -> float | None:

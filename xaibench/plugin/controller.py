@@ -67,8 +67,13 @@ class Controller:
             self.recorder.receive(report, payload)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        # A shard reports even when it got no case, so that a merge can count the shards.
-        if self.cases or (self.options.report and self.options.shard[1] > 1):
+        # With no case, a report still has to replace an earlier green one if collection broke,
+        # and to stand for its shard in a merge.
+        status = session.exitstatus
+        broke = status in (pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.INTERRUPTED)
+        shard = self.options.shard[1] > 1 and status != pytest.ExitCode.USAGE_ERROR
+        ran = not self.config.option.collectonly
+        if self.cases or (self.options.report and ran and (broke or shard)):
             self.recorder.finish(session)
 
     @pytest.hookimpl(wrapper=True)

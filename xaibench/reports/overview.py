@@ -37,7 +37,7 @@ def status(run: Run) -> str:
 
 def paradox(run: Run) -> str:
     good = [r for r in run.results if (r.general.balanced_accuracy or 0) >= LOOKS_GOOD]
-    blind = sum(_shown(result, result.worst) <= NEAR_CHANCE for result in good)
+    blind = sum(result.specific[result.worst].followed <= NEAR_CHANCE for result in good)
     if not blind:
         return ""
     return (
@@ -105,7 +105,7 @@ def gaps_table(records: Sequence[Record], heading: str) -> Table:
                     title(record) + (" (failed)" if record.outcome == "failed" else ""),
                     shortened(worst),
                     percent(result.general.balanced_accuracy),
-                    percent(_shown(result, worst)),
+                    percent(result.specific[worst].followed),
                     percent(result.gap),
                     _signed(changes(record).get(worst)),
                     f"{coverage.conditions[worst].decides:,} of {coverage.rows:,}"
@@ -122,12 +122,8 @@ def gaps_table(records: Sequence[Record], heading: str) -> Table:
     return Table("gaps", heading, rows, text_columns=2, note=note)
 
 
-def _shown(result: Result, name: str) -> float:
-    return [*result.specific[name].metrics.values()][-1]
-
-
 def _gap(result: Result) -> float:
-    return 1 - _shown(result, result.worst) if result.gap is None else result.gap
+    return 1 - result.specific[result.worst].followed if result.gap is None else result.gap
 
 
 def _signed(change: float | None) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xaibench.rules import logic
+from xaibench.rules import GENERAL, logic
 from xaibench.rules.expressions import Array, Columns, Condition, Symmetric, merge_variables
 from xaibench.rules.identity import identify
 from xaibench.rules.logic import FALSE, TRUE, Formula, being, every
@@ -18,7 +18,6 @@ from xaibench.rules.variables import Variable
 if TYPE_CHECKING:
     from xaibench.rules.encoder import Encoder
 
-GENERAL = "general"
 MAX_CONDITIONS = 200
 MAX_RULE_VARIABLES = 250
 
@@ -59,7 +58,7 @@ class Problem:
         self.variables = merge_variables([*self.conditions.values(), *self.irrelevant])
         self.sufficient = bool(sufficient)
         self.labels = _checked_labels(labels)
-        self.name = name or ", ".join(self.conditions)
+        self.name = str(name or ", ".join(self.conditions))
 
         # The decision's leaves are the conditions; the leaves of `formulas` are their atoms.
         self.decision = self._over_conditions(decision)
@@ -202,7 +201,7 @@ def _checked_conditions(conditions: Mapping[str, Condition]) -> dict[str, Condit
                 f"{name!r} is not a condition but {condition!r}. Compare a variable with "
                 "something, or wrap a function in xb.predicate"
             )
-    return dict(conditions)
+    return {str(name): condition for name, condition in conditions.items()}
 
 
 def _checked_labels(labels: Any) -> tuple[Label, Label]:

@@ -22,9 +22,9 @@ class Variable(Expression):
     def __init__(self, name: str) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ValueError(f"a variable's name must be non-empty text, not {name!r}")
-        super().__init__(name)
-        self.name = name
-        self.variables = {name: self}
+        self.name = str(name)  # NumPy's strings do not turn into JSON.
+        super().__init__(self.name)
+        self.variables = {self.name: self}
 
     def evaluate(self, columns: Columns) -> Array:
         return columns[self.name]
