@@ -9,7 +9,9 @@ from joblib import Parallel, delayed
 from tabulate import tabulate
 
 import xaibench as xb
+from benchmarks.sampling import results_of
 from xaibench.catalog.cases import Case, Term
+from xaibench.catalog.grids import cases
 from xaibench.catalog.running import built_in_model, run_case
 
 SEEDS = range(10)
@@ -50,14 +52,20 @@ def _welfare_scores(recipe: str, seed: int) -> list[float]:
     ]
 
 
-def loans() -> Iterator[list[str]]:
-    """The loan example's rules and model, with 2,400 generated rows."""
-    yield ["recipe", "general", "worst condition"]
+def recipes() -> Iterator[list[str]]:
+    """The recipes and repair at equal budgets: the suite's studies, then the loan example."""
+    yield ["case", "general", "worst condition"]
+    for case in cases("studies", "full"):
+        yield _means(case.id, results_of([(case, seed) for seed in SEEDS]))
     for recipe in ("at-least-one", "only-one", "repair"):
         results = in_parallel(delayed(_loan_result)(recipe, seed) for seed in SEEDS)
-        general = fmean(result.general.accuracy for result in results)
-        worst = fmean(min(s.accuracy for s in result.specific.values()) for result in results)
-        yield [recipe, f"{100 * general:.2f}", f"{100 * worst:.2f}"]
+        yield _means(f"boosting-loans-{recipe}-rows2400", results)
+
+
+def _means(name: str, results: list[xb.Result]) -> list[str]:
+    general = fmean(result.general.accuracy for result in results)
+    worst = fmean(min(s.accuracy for s in result.specific.values()) for result in results)
+    return [name, f"{100 * general:.2f}", f"{100 * worst:.2f}"]
 
 
 def _loan_result(recipe: str, seed: int) -> xb.Result:
@@ -69,7 +77,7 @@ def _loan_result(recipe: str, seed: int) -> xb.Result:
 
 
 if __name__ == "__main__":
-    experiments = {function.__name__: function for function in (parity, welfare, loans)}
+    experiments = {function.__name__: function for function in (parity, welfare, recipes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=experiments)
     rows = list(experiments[parser.parse_args().name]())

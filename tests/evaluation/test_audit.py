@@ -102,6 +102,14 @@ def test_learned_boundaries_stand_beside_the_rules():
     assert xb.audit(LOAN, old).findings["solvent"].boundaries[0].learned is None
 
 
+def test_a_response_keeps_the_rules_step_sharp():
+    response = xb.audit(LOAN, old).findings["solvent"].response
+    [curve] = response.curves
+    assert response.axis == "debt / income"
+    assert curve.rule == tuple(float(x <= 0.4) for x in curve.x)
+    assert set(curve.model) == {1}
+
+
 def test_both_ends_of_a_range_get_their_own_boundary():
     problem = xb.Problem({"working": (age > 17) & (age < 65)})
     found = xb.audit(problem, lambda X: (X.age > 20) & (X.age < 71)).findings["working"].boundaries

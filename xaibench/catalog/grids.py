@@ -89,7 +89,7 @@ def _studies(full: bool) -> Iterator[Case]:
         Case("tree", pair, rows=1_000),
     ]
     if full:
-        subjects += [Case("mlp", study="welfare", rows=2_400), Case("mlp", study="tort", rows=200)]
+        subjects.append(Case("mlp", study="welfare", rows=2_400))
     for subject, recipe in product(subjects, ("at-least-one", "only-one", REPAIR)):
         if full or (subject.study, recipe) != ("welfare", REPAIR):
             yield replace(subject, recipe=recipe)

@@ -10,12 +10,15 @@ from xaibench.rules.expressions import Array
 
 SHOWN = 3
 CANDIDATES = 30
+RARE = 0.1
 
 
 def counterexamples(
     rows: Dataset, answers: Array, name: str, predict: Predict, rng: np.random.Generator
 ) -> tuple[Counterexample, ...]:
-    mistakes = np.flatnonzero(answers != rows.accepted)
+    kinds = [np.flatnonzero(answers & ~rows.accepted), np.flatnonzero(rows.accepted & ~answers)]
+    # A kind of mistake that is rare beside the other would misrepresent the fault.
+    mistakes = np.concatenate([k for k in kinds if len(k) >= RARE * max(map(len, kinds))])
     if not len(mistakes):
         return ()
     wrong, twin = twins(rows.take(rng.permutation(mistakes)[:CANDIDATES]), name, rng)

@@ -27,8 +27,14 @@ def response(rows: Dataset, answers: Array, name: str) -> Response:
         others = []
     else:
         axis, amounts, others = "condition holds", condition.evaluate(rows.columns), []
+    # No point may average over a threshold, or the rule's step would be drawn as a slope.
+    steps = [
+        t.value if t.symbol in ("<", ">=") else np.nextafter(t.value, np.inf)
+        for t in thresholds_in(condition)
+        if t.quantity.text == axis
+    ]
     curves = [
-        _curve(label, amounts[kept], rows.accepted[kept], answers[kept])
+        _curve(label, amounts[kept], steps, rows.accepted[kept], answers[kept])
         for label, subset in _subsets(rows, others)
         if (kept := subset & np.isfinite(amounts)).any()
     ]
@@ -55,11 +61,12 @@ def _subsets(rows: Dataset, variables: list[Variable]) -> Iterator[tuple[str, Ar
         yield " ".join(f"{v.name}={v.plain(value)}" for v, value in pairs), subset
 
 
-def _curve(label: str, amounts: Array, rule: Array, model: Array) -> Curve:
+def _curve(label: str, amounts: Array, steps: list[float], rule: Array, model: Array) -> Curve:
     amounts = amounts.astype(np.float64)
     edges = np.unique(amounts)
     if len(edges) > POINTS:
-        edges = np.quantile(amounts, np.arange(POINTS) / POINTS, method="lower")
+        spread = np.quantile(amounts, np.arange(POINTS) / POINTS, method="lower")
+        edges = np.unique([*spread, *steps])
     bins = np.searchsorted(edges, amounts, side="right")
     counts = np.bincount(bins)
     x, by_rule, by_model = (
