@@ -117,6 +117,14 @@ def test_real_variables_match_plain_rejection():
             assert stats.ks_2samp(ours[name], reference[name]).pvalue > UNLIKELY
 
 
+@pytest.mark.parametrize("limit", [3, 400])
+def test_a_large_table_is_uniform_whether_its_branch_is_rare_or_common(limit):
+    problem = xb.Problem({"c": xb.Integer("u", 0, 499) + xb.Integer("v", 0, 499) < limit})
+    X, y = xb.training_set(problem, 40_000)
+    assert y.sum() == 20_000
+    assert_distributed(X[y][["u"]], {(u,): limit - u for u in range(limit)})
+
+
 def test_a_lookup_rule_over_many_categories_stays_small():
     region, income = xb.Category("region", list(range(60))), xb.Real("income", 0, 100)
     rule = xb.at_least(1, [(region == r) & (income > r) for r in range(60)])

@@ -12,6 +12,7 @@ from xaibench.evaluation.result import Result
 FALSE_ALARM = 0.0005  # Per figure and side, if seeds vary normally.
 SMALLEST_MARGIN = 0.5
 CHANCE = 50.0
+CLEAR_OF_BLIND = 5.0
 
 
 def calibrate(results: Sequence[Result]) -> Entry:
@@ -32,11 +33,16 @@ def band_over_seeds(values: Sequence[float], blind: float) -> Band:
     """A prediction interval for one more seed. `blind` is what ignoring the rule would score."""
     count, centre = len(values), fmean(values)
     margin = stats.t.isf(FALSE_ALARM, count - 1) * stdev(values) * math.sqrt(1 + 1 / count)
-    if min(values) > blind + 10 * SMALLEST_MARGIN:
-        # However much the seeds vary, losing what all of them learned must fail.
-        margin = min(margin, centre - (3 * blind + min(values)) / 4)
+    margin = short_of_blind(centre, margin, min(values), blind)
     low, high = min(centre - margin, *values), max(centre + margin, *values)
     return rounded_band((low + high) / 2, (high - low) / 2)
+
+
+def short_of_blind(centre: float, margin: float, lowest: float, blind: float) -> float:
+    """However much the seeds vary, losing what all of them learned must fail."""
+    if lowest > blind + CLEAR_OF_BLIND:
+        return min(margin, centre - (3 * blind + lowest) / 4)
+    return margin
 
 
 def rounded_band(centre: float, margin: float) -> Band:

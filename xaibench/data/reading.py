@@ -38,7 +38,7 @@ def read_labelled(problem: Problem, training: Labelled) -> tuple[Dataset, Array]
     rows = read_rows(problem, frame, "the training data")
     if not len(rows):
         raise ValueError("the training data has no row without an empty declared cell")
-    return rows, read_labels(problem, labels, frame.index, "y holds")
+    return rows, read_labels(problem, labels, len(frame), "y holds")
 
 
 def with_declared_types(problem: Problem, frame: pd.DataFrame) -> pd.DataFrame:
@@ -53,23 +53,14 @@ def with_declared_types(problem: Problem, frame: pd.DataFrame) -> pd.DataFrame:
     return typed
 
 
-def read_labels(problem: Problem, labels: Any, index: pd.Index[Any], subject: str) -> Array:
+def read_labels(problem: Problem, labels: Any, rows: int, subject: str) -> Array:
     """Whether each label is the accepting one. `subject` starts the error messages."""
-    # A Series that was sorted or regrouped still knows its rows.
-    shuffled = isinstance(labels, pd.Series) and not labels.index.equals(index)
-    if (
-        shuffled
-        and index.is_unique
-        and len(labels) == len(index)
-        and index.isin(labels.index).all()
-    ):
-        labels = labels.loc[index]
     values = np.asarray(labels)
-    if values.shape == (len(index), 2):
+    if values.shape == (rows, 2):
         raise ValueError(f"{subject} two columns, like probabilities; it needs one label per row")
-    if values.shape not in ((len(index),), (len(index), 1)):
+    if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(
-            f"{subject} shape {values.shape} for {len(index):,} rows; it needs one label per row"
+            f"{subject} shape {values.shape} for {rows:,} rows; it needs one label per row"
         )
     values = values.ravel()
     if (missing := pd.isna(values)).any():

@@ -14,6 +14,8 @@ from xaibench.rules.space import Branch, Group, Space, named_stream
 
 MAX_REJECTED_VALUES = 10**9
 BATCH_ROWS = 2**18
+SMALL_TABLE = 2**16
+RARE_BRANCH = 0.05
 
 
 def stream(seed: int, problem: Problem, *role: object) -> np.random.Generator:
@@ -51,8 +53,8 @@ def _draw_groups(
         width = max(map(len, options))
         chosen = _choose(options, width, state, rng)
         padded = [each[min(i, len(each) - 1)] for each in options for i in range(width)]
-        if group.table:
-            columns |= _look_up(group.table, padded, chosen, rng)
+        if _is_quicker_to_look_up(group, padded):
+            columns |= _look_up(group, padded, chosen, rng)
         else:
             columns |= _reject(problem, group, events, padded, chosen, rng)
         numbers: dict[Formula, int] = {}
@@ -85,19 +87,24 @@ def _choose(
     return chosen
 
 
+def _is_quicker_to_look_up(group: Group, branches: list[Branch]) -> bool:
+    """Listing a large table's rows pays only where rejection would be slow."""
+    rarest = min(branch.rows.bit_count() for branch in branches) / group.size
+    return group.tabulated and (group.size <= SMALL_TABLE or rarest < RARE_BRANCH)
+
+
 def _look_up(
-    table: Columns, branches: list[Branch], chosen: Array, rng: np.random.Generator
+    group: Group, branches: list[Branch], chosen: Array, rng: np.random.Generator
 ) -> Columns:
     if all(branch.rows.bit_count() == 1 for branch in branches):
-        only = [branch.rows.bit_length() - 1 for branch in branches]
-        return {name: values[only].take(chosen) for name, values in table.items()}
+        only = group.table_rows(np.array([branch.rows.bit_length() - 1 for branch in branches]))
+        return {name: values.take(chosen) for name, values in only.items()}
     members = {branch.rows: logic.positions(branch.rows) for branch in branches}
     starts = dict(zip(members, accumulate(map(len, members.values()), initial=0), strict=False))
     first = np.take([starts[branch.rows] for branch in branches], chosen)
     count = np.take([len(members[branch.rows]) for branch in branches], chosen)
     offset = (rng.random(len(chosen)) * count).astype(np.intp)
-    picked = np.concatenate(list(members.values())).take(first + offset)
-    return {name: values.take(picked) for name, values in table.items()}
+    return group.table_rows(np.concatenate(list(members.values())).take(first + offset))
 
 
 def _reject(

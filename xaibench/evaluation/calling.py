@@ -36,12 +36,19 @@ def predictor(model: Any) -> Predict:
                 "neither the problem nor a background has the model's column",
             )
             frame = frame[list(fitted_on)]
-        index = frame.index
         with _suggesting_the_encoder(frame):
             answers = call(frame)
-        return read_labels(rows.problem, answers, index, "the model returned")
+        if isinstance(answers, pd.Series | pd.DataFrame):
+            answers = _in_row_order(answers)
+        return read_labels(rows.problem, answers, len(rows), "the model returned")
 
     return predict
+
+
+def _in_row_order(answers: pd.Series[Any] | pd.DataFrame) -> pd.Series[Any] | pd.DataFrame:
+    """Answers that were sorted or regrouped still carry their rows' numbers."""
+    numbered = answers.index.is_unique and answers.index.isin(range(len(answers))).all()
+    return answers.sort_index() if numbered else answers
 
 
 def require_column_names(model: Any) -> None:

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from xaibench.rules import logic
-from xaibench.rules.expressions import Columns, Condition, Symmetric, merge_variables
+from xaibench.rules.expressions import Array, Columns, Condition, Symmetric, merge_variables
 from xaibench.rules.logic import Formula
 from xaibench.rules.variables import Variable
 
@@ -70,11 +70,17 @@ class Group:
         self.atoms = {logic.leaf(first_leaf + i).leaves: atom for i, atom in enumerate(atoms)}
         self.variables = list(merge_variables(atoms).values())
         size = assignments(self.variables)
-        self.table = enumerate_rows(self.variables) if size <= MAX_ENUMERATION else None
-        self.size = int(size) if self.table else SURVEY_ROWS
+        self.tabulated = size <= MAX_ENUMERATION
+        self.size = int(size) if self.tabulated else SURVEY_ROWS
         self.truths = self.truths_on(
-            self.table or {v.name: v.draw(self.size, named_stream(v.name)) for v in self.variables}
+            enumerate_rows(self.variables)
+            if self.tabulated
+            else {v.name: v.draw(self.size, named_stream(v.name)) for v in self.variables}
         )
+
+    def table_rows(self, numbers: Array) -> Columns:
+        positions = np.unravel_index(numbers, [int(variable.size) for variable in self.variables])
+        return {v.name: v.at(each) for v, each in zip(self.variables, positions, strict=True)}
 
     def truths_on(self, columns: Columns) -> logic.Truths:
         where = {leaf: logic.to_bits(atom.evaluate(columns)) for leaf, atom in self.atoms.items()}
@@ -126,7 +132,7 @@ class Space:
 
     def is_exact(self, formula: Formula) -> bool:
         """Whether the formula's chance is counted, with no survey involved."""
-        return all(group.table for group in self.groups if group.truths.leaves & formula.leaves)
+        return all(group.tabulated for group in self.groups if group.truths.leaves & formula.leaves)
 
     def _first_branches(self, formula: Formula) -> list[Branch]:
         if (known := self._branches.get(formula)) is not None:

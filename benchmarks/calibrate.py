@@ -1,0 +1,92 @@
+"""Write the suite's bands: python -m benchmarks.calibrate [REFERENCE].
+
+A paper case's bands are centred on the reference run. Their margins come from how far like cases
+moved when a sample of them ran on other seeds. The few other cases run on ten seeds each.
+"""
+
+import argparse
+from math import comb
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.sampling import families, results_of, sample_of
+from xaibench.bands import store
+from xaibench.bands.calibration import CHANCE, calibrate, rounded_band, short_of_blind
+from xaibench.bands.changes import describe_update
+from xaibench.bands.entries import Entry
+from xaibench.catalog.cases import Case, Term
+from xaibench.catalog.grids import EXPERIMENTS, PAPER_EXPERIMENTS, cases
+from xaibench.evaluation.result import Result
+from xaibench.reports.merging import merge
+
+HERE = Path(__file__).parent
+SEEDS = range(10)
+NEIGHBOURS = 30
+SAFETY = 2.0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reference", nargs="?", type=Path, default=HERE / "reference.jsonl.xz")
+    reference = {result.case: result for result in merge([parser.parse_args().reference]).results}
+    for experiment in EXPERIMENTS:
+        entries: dict[Case, Entry] = {}
+        if experiment in PAPER_EXPERIMENTS:
+            for family in families(experiment):
+                jobs = sample_of(experiment, family)
+                entries |= family_bands(family, [reference[c.id] for c in family], results_of(jobs))
+        else:
+            for case in cases(experiment, "full"):
+                entries[case] = calibrate(results_of([(case, seed) for seed in SEEDS]))
+        path = HERE / f"test_{experiment}.baseline.json"
+        keyed = {f"test_{experiment}[{case.id}]": entry for case, entry in entries.items()}
+        print(describe_update(path, store.update(path, keyed), keyed).partition("\n")[0])
+
+
+def family_bands(
+    family: list[Case], reference: list[Result], sample: list[Result]
+) -> dict[Case, Entry]:
+    position = {case.id: i for i, case in enumerate(family)}
+    sampled = np.array([position[result.case] for result in sample])
+    centres = np.array([_figures(result) for result in reference])
+    others = np.array([_figures(result) for result in sample])
+    moved, lower = np.abs(others - centres[sampled]), np.minimum(others, centres[sampled])
+    traits = np.array([_traits(*each) for each in zip(family, centres, strict=True)])
+    traits = traits / np.maximum(traits.std(axis=0), 0.3)
+
+    entries = {}
+    for case, result, centre, own in zip(family, reference, centres, traits, strict=True):
+        distances = np.linalg.norm(traits[sampled] - own, axis=1)
+        like = np.argsort(distances, kind="stable")[:NEIGHBOURS]
+        margins = SAFETY * moved[like].max(axis=0)
+        lowest = np.minimum(lower[like].min(axis=0), centre)
+        bands = [
+            rounded_band(c, short_of_blind(c, margin, low, CHANCE))
+            for c, margin, low in zip(centre, margins, lowest, strict=True)
+        ]
+        pairs = zip(result.scores, bands[::2], bands[1::2], strict=True)
+        entries[case] = Entry(result.identity, {name: (*a, *b) for name, a, b in pairs})
+    return entries
+
+
+def _figures(result: Result) -> list[float]:
+    return [100 * value for score in result.scores.values() for value in score.metrics.values()]
+
+
+def _traits(case: Case, figures: np.ndarray) -> list[float]:
+    """What makes two cases alike: their sizes, how rare their conditions are, noise, and scores."""
+    shapes = [trait for term in case.terms for trait in (term.n, _log_odds(term))]
+    return [*shapes, case.noise or 0, *np.log(100.1 - figures[1::2])]
+
+
+def _log_odds(term: Term) -> float:
+    if term.kind == "parity":
+        return 0.0
+    counts = [term.m] if term.kind == "exact" else range(term.m, term.n + 1)
+    true = sum(comb(term.n, count) for count in counts)
+    return float(np.log(true / (2**term.n - true)))
+
+
+if __name__ == "__main__":
+    main()

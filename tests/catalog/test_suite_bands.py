@@ -1,0 +1,48 @@
+"""The committed bands cover the grid, and broken models fail them."""
+
+from pathlib import Path
+
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+import xaibench as xb
+from xaibench.bands import store
+from xaibench.bands.requirements import Requirements
+from xaibench.bands.verdict import judge
+from xaibench.catalog import grids
+from xaibench.catalog.running import run_case
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+BROKEN = {
+    "constant": DummyClassifier(),
+    "depth 3": DecisionTreeClassifier(max_depth=3),
+    "blind to a column": make_pipeline(
+        make_column_transformer(("drop", [0]), remainder="passthrough"), xb.Tree()
+    ),
+}
+
+
+def entries(experiment):
+    stored = store.load(BENCHMARKS / f"test_{experiment}.baseline.json")
+    return {key.partition("[")[2][:-1]: entry for key, entry in stored.items()}
+
+
+@pytest.mark.parametrize("experiment", grids.EXPERIMENTS)
+def test_every_case_has_bands_and_no_band_is_left_over(experiment):
+    assert entries(experiment).keys() == {case.id for case in grids.cases(experiment, "full")}
+
+
+@pytest.mark.parametrize("experiment", grids.PAPER_EXPERIMENTS)
+@pytest.mark.parametrize("broken", BROKEN)
+def test_a_broken_model_fails_the_bands_of_both_models(experiment, broken):
+    stored, quick = entries(experiment), grids.cases(experiment, "quick")
+    failed = set()
+    for tree, network in zip(quick[2::10], quick[3::10], strict=True):
+        result = run_case(tree, 0, BROKEN[broken])
+        for case in (tree, network):
+            if judge(result, stored[case.id], Requirements(), two_sided=True).failed_sets:
+                failed.add(case.model)
+    assert failed == {"tree", "network"}
