@@ -1,5 +1,6 @@
 import base64
 import csv
+import json
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -108,6 +109,15 @@ def test_the_reference_run_is_whole_and_its_cells_are_plain_means(reference):
     row = dict(zip(*list(csv.reader(table.csv().splitlines()))[:2], strict=True))
     assert (row["protocol"], row["extent"]) == ("as written", "486 cases")
     assert row["first"] == f"{100 * np.mean(values):.2f}"
+
+
+def test_tables_do_not_depend_on_the_order_of_json_keys(reference):
+    record = next(r for r in reference.records.values() if r.result.as_published)
+    text = json.dumps(json.loads(record.result.to_json()), sort_keys=True)
+    resorted = Record(record.id, result=xb.Result.from_json(text))
+    assert markdown.summary(run_of(resorted)) == markdown.summary(
+        run_of(Record(record.id, result=record.result))
+    )
 
 
 def test_the_docs_quote_the_reference_run(reference):

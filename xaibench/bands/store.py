@@ -40,7 +40,7 @@ def parse(content: bytes, path: Path) -> dict[str, Entry]:
         )
     try:
         document = json.loads(content, object_pairs_hook=_without_repeats)
-        version = document["format"]
+        version = msgspec.convert(document["format"], int)
         if version > FORMAT:
             raise BaselineError(
                 f"the baseline {path} has format {version}, and this xaibench reads up to "

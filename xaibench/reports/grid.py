@@ -7,6 +7,7 @@ from xaibench.catalog.cases import CUSTOM, KINDS, Case
 from xaibench.catalog.grids import PAPER_MODELS, cases, places
 from xaibench.evaluation.result import Result
 from xaibench.reports.records import Run
+from xaibench.rules import GENERAL
 
 MODEL_NAMES = {"tree": "decision tree", "network": "network", CUSTOM: "your model"}
 
@@ -60,7 +61,7 @@ class Grid:
                 shares = {name: score.metrics["accuracy"] for name, score in result.scores.items()}
                 if protocol is AS_PUBLISHED:
                     shares = result.as_published or {}
-                points.append(Point(case, result, [100 * share for share in shares.values()]))
+                points.append(Point(case, result, [100 * shares[n] for n in (GENERAL, *family)]))
         return points
 
     def extent(self, view: str | Protocol, model: str, *families: tuple[str, ...]) -> str:
