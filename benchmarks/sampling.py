@@ -15,9 +15,9 @@ from xaibench.evaluation.result import Result
 from xaibench.reports.journal import reuse_key
 
 KEPT = Path(__file__).parents[1] / ".calibration"
-QUICK_SEEDS = range(1, 5)
+QUICK_SEEDS = range(1, 4)
 # Per family, the fewest extra runs and their share of its cases. Trees cost a tenth as much.
-SAMPLE = {"tree": (120, 0.15), "network": (34, 0.07)}
+SAMPLE = {"tree": (120, 0.15), "network": (24, 0.05)}
 
 Job = tuple[Case, int]
 
@@ -45,7 +45,7 @@ def families(experiment: str) -> list[list[Case]]:
 
 
 def sample_of(experiment: str, family: list[Case]) -> list[Job]:
-    """Its quick cases on four seeds, and a random part of the family on further ones."""
+    """Its quick cases on three seeds, and a random part of the family on further ones."""
     quick = set(cases(experiment, "quick"))
     fewest, share = SAMPLE[family[0].model]
     shuffled = sorted(family, key=lambda case: crc32(f"sample {case.id}".encode()))

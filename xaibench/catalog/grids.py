@@ -12,7 +12,14 @@ from xaibench.catalog.cases import CUSTOM, KINDS, REPAIR, Case, Term
 
 PAPER_MODELS = ("tree", "network")
 PAIR_FAMILIES = (("parity", "exact"), ("parity", "m_of_n"), ("m_of_n", "exact"))
-QUICK_PER_FAMILY = {"single": 8, "noise": 8, "pairs": 8, "pairs_all": 12}
+# Problems per family, in the order of KINDS or PAIR_FAMILIES. Those with parity are the smallest
+# families and the slowest to train, so they give the fewest.
+QUICK_PER_FAMILY = {
+    "single": (3, 10, 8),
+    "noise": (4, 11, 8),
+    "pairs": (5, 5, 12),
+    "pairs_all": (10, 16, 16),
+}
 PAPER_EXPERIMENTS = tuple(QUICK_PER_FAMILY)
 EXPERIMENTS = (*PAPER_EXPERIMENTS, "studies", "torch")
 
@@ -66,15 +73,15 @@ def _paper_cases(experiment: str) -> list[Case]:
     ]
 
 
-def _stratified(population: list[Case], per_family: int) -> list[Case]:
+def _stratified(population: list[Case], counts: tuple[int, ...]) -> list[Case]:
     """Cut each family into equal strata by noise and size, and take one case from each."""
     families = defaultdict(list)
     for case in population:
         families[case.family].append(case)
     chosen = []
-    for members in families.values():
+    for members, count in zip(families.values(), counts, strict=True):
         members.sort(key=lambda case: (case.noise or 0, sum(term.n for term in case.terms)))
-        cuts = [len(members) * i // per_family for i in range(per_family + 1)]
+        cuts = [len(members) * i // count for i in range(count + 1)]
         for start, stop in pairwise(cuts):
             chosen.append(min(members[start:stop], key=lambda case: crc32(case.id.encode())))
     return chosen

@@ -50,6 +50,8 @@ def _has_avx512() -> bool:
 # Rows in a Vector: as many as let a block's sums stay in registers. Lanes never mix in a Vector,
 # so this changes only the speed.
 WIDTH = PANEL if _has_avx512() else LANES
+# Partial sums that a gradient works on at once, for the same reason and to the same effect.
+REGISTER = LANES if _has_avx512() else LANES // 2
 
 
 # The vector type: WIDTH float32 lanes, which LLVM spreads over the target's registers.
@@ -221,18 +223,35 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, types.intp, _vector), lower
 
 
-def _sum_each(builder: Any, vectors: list[Any]) -> Any:
-    """Turn LANES vectors into one that holds their sums, by adding neighbours four times."""
-    # Neighbouring lanes first and neighbouring groups of four last: those are the cheap shuffles.
-    within_groups = [group + lane for group in (0, 4, 8, 12) for lane in (0, 2, 16, 18)]
-    across_groups = [group + lane for group in (0, 8, 16, 24) for lane in (0, 1, 2, 3)]
-    for left, distance in [(within_groups, 1)] * 2 + [(across_groups, 4)] * 2:
-        right = [lane + distance for lane in left]
-        vectors = [
-            builder.fadd(_shuffle(builder, a, b, left), _shuffle(builder, a, b, right))
-            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
-        ]
-    return vectors[0]
+def _add_neighbours(builder: Any, vectors: list[Any], distance: int) -> list[Any]:
+    """Turn four vectors into one, by twice adding the lanes that lie `distance` apart."""
+    width = vectors[0].type.count
+    if distance == 1:  # the sums stay in their group of four lanes: those shuffles are cheap
+        left = [group + lane for group in range(0, width, 4) for lane in (0, 2, width, width + 2)]
+    else:
+        left = [lane for lane in range(2 * width) if lane % (2 * distance) < distance]
+    right = [lane + distance for lane in left]
+    for _ in range(2):
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        halves = [[_shuffle(builder, a, b, lanes) for lanes in (left, right)] for a, b in pairs]
+        if width < LANES:  # AVX2's horizontal add, which LLVM would pick, is slower
+            halves = [[_call(builder, "arithmetic.fence", a), b] for a, b in halves]
+        vectors = [builder.fadd(a, b) for a, b in halves]
+    return vectors
+
+
+def _partial_dots(builder: Any, left: Any, right: Any, first_lane: int) -> list[Any]:
+    """REGISTER of the LANES partial sums, for each of `add_dots`' products."""
+    sums = [ir.VectorType(_FLOAT, REGISTER)(None)] * LANES
+    for i in range(SLOTS):
+        for lane in range(first_lane, PANEL, LANES):
+            x = _load(builder, left, _FLOAT, REGISTER, i * PANEL + lane)
+            for j in range(BLOCK):
+                y = _load(builder, right, _FLOAT, REGISTER, j * PANEL + lane)
+                sums[i * BLOCK + j] = _call(builder, "fma", x, y, sums[i * BLOCK + j])
+        if REGISTER < LANES:  # with few registers, loading again beats spilling what was loaded
+            builder.fence("seq_cst", "singlethread")
+    return sums
 
 
 @intrinsic
@@ -246,15 +265,14 @@ def add_dots(_: Any, out: Any, at: Any, a: Any, a_at: Any, b: Any, b_at: Any) ->
         target, left, right = (
             _address(context, builder, signature.args[i], *args[i : i + 2]) for i in (0, 2, 4)
         )
-        sums = [ir.VectorType(_FLOAT, LANES)(None)] * LANES
-        for lane in range(0, PANEL, LANES):
-            xs = [_load(builder, left, _FLOAT, LANES, i * PANEL + lane) for i in range(SLOTS)]
-            for j in range(BLOCK):
-                y = _load(builder, right, _FLOAT, LANES, j * PANEL + lane)
-                for i, x in enumerate(xs):
-                    sums[i * BLOCK + j] = _call(builder, "fma", x, y, sums[i * BLOCK + j])
+        parts = [
+            _add_neighbours(builder, _partial_dots(builder, left, right, lane), distance=1)
+            for lane in range(0, LANES, REGISTER)
+        ]
+        joined = [_shuffle(builder, p[0], p[-1], range(LANES)) for p in zip(*parts, strict=True)]
+        [sums] = _add_neighbours(builder, joined, distance=4)
         before = _load(builder, target, _FLOAT, LANES)
-        _store(builder, target, builder.fadd(before, _sum_each(builder, sums)))
+        _store(builder, target, builder.fadd(before, sums))
 
     return types.void(out, types.intp, a, types.intp, b, types.intp), lower
 
