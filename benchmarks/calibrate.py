@@ -2,6 +2,7 @@
 
 A paper case's bands are centred on the reference run. Their margins come from how far like cases
 moved when a sample of them ran on other seeds. The few other cases run on ten seeds each.
+Cases that the reference lacks keep whatever bands they have.
 """
 
 import argparse
@@ -34,8 +35,10 @@ def main() -> None:
         entries: dict[Case, Entry] = {}
         if experiment in PAPER_EXPERIMENTS:
             for family in families(experiment):
-                jobs = sample_of(experiment, family)
-                entries |= family_bands(family, [reference[c.id] for c in family], results_of(jobs))
+                run = [case for case in family if case.id in reference]
+                jobs = [job for job in sample_of(experiment, family) if job[0].id in reference]
+                if jobs:
+                    entries |= family_bands(run, [reference[c.id] for c in run], results_of(jobs))
         else:
             for case in cases(experiment, "full"):
                 entries[case] = calibrate(results_of([(case, seed) for seed in SEEDS]))
