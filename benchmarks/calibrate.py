@@ -23,8 +23,10 @@ from xaibench.reports.merging import merge
 
 HERE = Path(__file__).parent
 SEEDS = range(10)
-NEIGHBOURS = 30
+# With these, 0.6% of the sample's runs fall outside bands made from the other runs.
+NEIGHBOURS = 40
 SAFETY = 2.0
+PAST_ANY_SEEN = 10.0
 
 
 def main() -> None:
@@ -54,16 +56,19 @@ def family_bands(
     sampled = np.array([position[result.case] for result in sample])
     centres = np.array([_figures(result) for result in reference])
     others = np.array([_figures(result) for result in sample])
-    moved, lower = np.abs(others - centres[sampled]), np.minimum(others, centres[sampled])
+    both = np.array([others, centres[sampled]])
     traits = np.array([_traits(*each) for each in zip(family, centres, strict=True)])
     traits = traits / np.maximum(traits.std(axis=0), 0.3)
 
     entries = {}
     for case, result, centre, own in zip(family, reference, centres, traits, strict=True):
         distances = np.linalg.norm(traits[sampled] - own, axis=1)
-        like = np.argsort(distances, kind="stable")[:NEIGHBOURS]
-        margins = SAFETY * moved[like].max(axis=0)
-        lowest = np.minimum(lower[like].min(axis=0), centre)
+        like = both[:, np.argsort(distances, kind="stable")[:NEIGHBOURS]]
+        margins = np.minimum(
+            SAFETY * np.ptp(like, axis=0).max(axis=0),
+            np.abs(like - centre).max(axis=(0, 1)) + PAST_ANY_SEEN,
+        )
+        lowest = np.minimum(like.min(axis=(0, 1)), centre)
         bands = [
             rounded_band(c, short_of_blind(c, margin, low, CHANCE))
             for c, margin, low in zip(centre, margins, lowest, strict=True)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +71,7 @@ def _audit(conditions: int, columns: int, rows: int) -> Row:
 def reports() -> Iterator[Row]:
     """The reference run, padded to 20,000 results: every table and figure, and the page."""
     run = merge([REFERENCE])
-    for i, result in enumerate(run.results[: 20_000 - len(run.records)]):
+    for i, result in enumerate(islice(cycle(run.results), 20_000 - len(run.records))):
         run.records[f"extra{i}"] = Record(f"extra{i}", result=replace(result, case=None))
     scores = [score for result in run.results for score in result.scores.values()]
     with tempfile.TemporaryDirectory() as folder:

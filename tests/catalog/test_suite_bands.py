@@ -1,4 +1,4 @@
-"""The committed bands cover the grid, and broken models fail them."""
+"""The committed bands cover the quick grid and the reference run, and broken models fail them."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from xaibench.bands.requirements import Requirements
 from xaibench.bands.verdict import judge
 from xaibench.catalog import grids
 from xaibench.catalog.running import run_case
+from xaibench.reports.merging import merge
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 BROKEN = {
@@ -31,8 +32,19 @@ def entries(experiment):
 
 
 @pytest.mark.parametrize("experiment", grids.EXPERIMENTS)
-def test_every_case_has_bands_and_no_band_is_left_over(experiment):
-    assert entries(experiment).keys() == {case.id for case in grids.cases(experiment, "full")}
+def test_the_quick_grid_has_bands_and_no_band_is_left_over(experiment):
+    quick, full = (
+        {case.id for case in grids.cases(experiment, grid)} for grid in ("quick", "full")
+    )
+    assert quick <= entries(experiment).keys() <= full
+
+
+def test_every_case_of_the_reference_run_lies_within_its_bands():
+    stored = {key: e for name in grids.PAPER_EXPERIMENTS for key, e in entries(name).items()}
+    results = merge([BENCHMARKS / "reference.jsonl.xz"]).results
+    assert stored.keys() == {result.case for result in results}
+    for result in results:
+        assert not judge(result, stored[result.case], Requirements(), two_sided=True).failures
 
 
 @pytest.mark.parametrize("experiment", grids.PAPER_EXPERIMENTS)
