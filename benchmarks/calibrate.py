@@ -13,9 +13,15 @@ import numpy as np
 
 from benchmarks.sampling import families, results_of, sample_of
 from xaibench.bands import store
-from xaibench.bands.calibration import CHANCE, calibrate, rounded_band, short_of_blind
+from xaibench.bands.calibration import (
+    CHANCE,
+    CLEAR_OF_BLIND,
+    calibrate,
+    rounded_band,
+    short_of_blind,
+)
 from xaibench.bands.changes import describe_update
-from xaibench.bands.entries import Entry
+from xaibench.bands.entries import Band, Entry
 from xaibench.catalog.cases import Case, Term
 from xaibench.catalog.grids import EXPERIMENTS, PAPER_EXPERIMENTS, cases
 from xaibench.evaluation.result import Result
@@ -23,8 +29,8 @@ from xaibench.reports.merging import merge
 
 HERE = Path(__file__).parent
 SEEDS = range(10)
-# With these, 0.6% of the sample's runs fall outside bands made from the other runs.
-NEIGHBOURS = 40
+# With these, 0.7% of the sample's runs fall outside bands made from the other runs.
+NEIGHBOURS, NEAREST = 40, 10
 SAFETY = 2.0
 PAST_ANY_SEEN = 10.0
 
@@ -64,18 +70,26 @@ def family_bands(
     for case, result, centre, own in zip(family, reference, centres, traits, strict=True):
         distances = np.linalg.norm(traits[sampled] - own, axis=1)
         like = both[:, np.argsort(distances, kind="stable")[:NEIGHBOURS]]
-        margins = np.minimum(
-            SAFETY * np.ptp(like, axis=0).max(axis=0),
-            np.abs(like - centre).max(axis=(0, 1)) + PAST_ANY_SEEN,
-        )
-        lowest = np.minimum(like.min(axis=(0, 1)), centre)
-        bands = [
-            rounded_band(c, short_of_blind(c, margin, low, CHANCE))
-            for c, margin, low in zip(centre, margins, lowest, strict=True)
-        ]
+        bands = _bands(centre, like)
         pairs = zip(result.scores, bands[::2], bands[1::2], strict=True)
         entries[case] = Entry(result.identity, {name: (*a, *b) for name, a, b in pairs})
     return entries
+
+
+def _bands(centre: np.ndarray, like: np.ndarray) -> list[Band]:
+    """`like` is indexed by run (other seed, reference), neighbour (nearest first) and figure."""
+    margins = np.minimum(
+        SAFETY * np.ptp(like, axis=0).max(axis=0),
+        np.abs(like - centre).max(axis=(0, 1)) + PAST_ANY_SEEN,
+    )
+    # However much like cases vary, a constant model must fail on the general set.
+    if (lead := abs(centre[0] - CHANCE)) > 2 * CLEAR_OF_BLIND:
+        margins[:2] = np.minimum(margins[:2], lead - CLEAR_OF_BLIND)
+    lowest = np.minimum(like[:, :NEAREST].min(axis=(0, 1)), centre)
+    return [
+        rounded_band(c, short_of_blind(c, margin, low, CHANCE))
+        for c, margin, low in zip(centre, margins, lowest, strict=True)
+    ]
 
 
 def _figures(result: Result) -> list[float]:

@@ -47,6 +47,12 @@ def test_every_case_of_the_reference_run_lies_within_its_bands():
         assert not judge(result, stored[result.case], Requirements(), two_sided=True).failures
 
 
+@pytest.mark.parametrize("experiment", grids.EXPERIMENTS)
+def test_chance_in_general_fails_every_case_that_is_clear_of_it(experiment):
+    bands = {key: entry.bands("general")[1] for key, entry in entries(experiment).items()}
+    assert [key for key, b in bands.items() if 10.01 < abs(b.centre - 50) <= b.margin] == []
+
+
 @pytest.mark.parametrize("experiment", grids.PAPER_EXPERIMENTS)
 @pytest.mark.parametrize("broken", BROKEN)
 def test_a_broken_model_fails_the_bands_of_both_models(experiment, broken):
