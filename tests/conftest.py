@@ -21,6 +21,7 @@ def _one_thread():
 
 
 @pytest.fixture(autouse=True)
-def _no_step_summary(monkeypatch):
-    """The runs that these tests start, many red on purpose, stay off the CI run's page."""
-    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+def _inner_runs_stand_alone(monkeypatch):
+    """The runs that these tests start stay off the CI run's page, and are not xdist workers."""
+    for name in ("GITHUB_STEP_SUMMARY", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT"):
+        monkeypatch.delenv(name, raising=False)

@@ -52,13 +52,14 @@ def _directions(grid: Grid, model: str) -> Table:
         family = (own, other) if (own, other) in PAIR_FAMILIES else (other, own)
         slopes = [_slope(grid.points(p, model, family), family.index(own)) for p in PROTOCOLS]
         rows.append([KINDS[own], KINDS[other], *slopes, direction])
-    extents = "; ".join(f"{p.name}: {grid.extent(p, model, *PAIR_FAMILIES)}" for p in PROTOCOLS)
+    # A row and not a note, which CSV has no place for.
+    rows.append(["extent", "", *(grid.extent(p, model, *PAIR_FAMILIES) for p in PROTOCOLS), ""])
     return Table(
         f"table3-{model}",
         f"Table 3, {MODEL_NAMES[model]}: what a larger n does to a condition's own accuracy",
         rows,
         text_columns=len(rows[0]),
-        note=f"Least-squares slopes in points per variable, at the 5% level. From {extents}.",
+        note="Least-squares slopes in points per variable, at the 5% level.",
     )
 
 
