@@ -35,13 +35,26 @@ def test_it_spends_the_budget_in_ten_fits_and_reports_overlap(rows):
     estimator = Counting()
     repaired = xb.repair(TORT, estimator, rows=rows, progress=False)
     assert len(fits) <= 10
-    assert fits[0] == fits[-1] == len(repaired.X) == rows
+    assert fits[0] == fits[-1] == rows
+    assert len(repaired.X) in fits
     assert not hasattr(estimator, "classes_")
     tested, _ = xb.specific_set(TORT, "cause")
     seen = set(repaired.X.itertuples(index=False))
     shared = np.mean([row in seen for row in tested.itertuples(index=False)])
     assert repaired.overlap["cause"] == pytest.approx(shared)
     assert xb.audit(TORT, repaired.model).scores == repaired.after.scores
+
+
+def test_a_last_fit_that_goes_astray_gives_way_to_an_earlier_one(capsys):
+    class Unlucky(xb.Tree):
+        def fit(self, X, y):
+            return super().fit(X, np.roll(y, 1) if len(X) == 400 else y)
+
+    repaired = xb.repair(TORT, Unlucky(), rows=400)
+    assert "is kept" in capsys.readouterr().err
+    assert repaired.after.specific[repaired.after.worst].balanced_accuracy > 0.95
+    assert repaired.after.settings["rows"] == len(repaired.X) == len(repaired.y) < 400
+    assert repaired.model.estimator_.tree_.weighted_n_node_samples[0] == len(repaired.X)
 
 
 def test_it_shows_progress_and_says_when_it_did_not_help(capsys):

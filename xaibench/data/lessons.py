@@ -36,14 +36,8 @@ class Lessons:
         self, predict: Callable[[Dataset], Array], rows: int, lesson: int
     ) -> tuple[Dataset, float]:
         """Pairs that the model gets wrong, topped up with others; and the share that it does."""
-        problem, wanted = self.source.problem, -(-rows // 2)
-        count = max(FEWEST_CANDIDATES, wanted)
-        pairs = [self._twins(name, count, lesson) for name in problem.conditions]
-        # Twins lie one step from the accepted rows. Ordinary rows keep the rest in view.
-        ordinary = self.source.recipe(2 * count, DEFAULT_RECIPE, "lesson", lesson)
-        pairs.append((ordinary.take(ordinary.accepted), ordinary.take(~ordinary.accepted)))
-        wrong = np.concatenate([~predict(good) | predict(bad) for good, bad in pairs])
-
+        wanted = -(-rows // 2)
+        pairs, wrong = self._examine(predict, max(FEWEST_CANDIDATES, wanted), lesson)
         shuffled = self.source.stream("choice", lesson).permutation(len(wrong))
         chosen = np.resize(shuffled[np.argsort(~wrong[shuffled], kind="stable")], wanted)
         good, bad = (concatenate(*side).take(chosen) for side in zip(*pairs, strict=True))
@@ -54,6 +48,19 @@ class Lessons:
             )
             good, bad = (self._plainly(side, still | ~wrong[chosen]) for side in (good, bad))
         return concatenate(bad, good).take(np.arange(rows)), float(wrong.mean())
+
+    def share_wrong(self, predict: Callable[[Dataset], Array], lesson: int) -> float:
+        return float(self._examine(predict, FEWEST_CANDIDATES, lesson)[1].mean())
+
+    def _examine(
+        self, predict: Callable[[Dataset], Array], count: int, lesson: int
+    ) -> tuple[list[tuple[Dataset, Dataset]], Array]:
+        """Fresh pairs, and which of them the model gets wrong."""
+        pairs = [self._twins(name, count, lesson) for name in self.source.problem.conditions]
+        # Twins lie one step from the accepted rows. Ordinary rows keep the rest in view.
+        ordinary = self.source.recipe(2 * count, DEFAULT_RECIPE, "lesson", lesson)
+        pairs.append((ordinary.take(ordinary.accepted), ordinary.take(~ordinary.accepted)))
+        return pairs, np.concatenate([~predict(good) | predict(bad) for good, bad in pairs])
 
     def _twins(self, name: str, count: int, lesson: int) -> tuple[Dataset, Dataset]:
         rng = self.source.stream("lesson twins", lesson, name)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -77,7 +79,8 @@ def repair(
 
     Args:
         rows: The budget of generated rows. Half are twins for every condition; half follow the
-            model's mistakes.
+            model's mistakes. If an earlier fit is clearly better than the last, it is returned
+            with its fewer rows.
         training: Your own pair (X, y), to add the rows to. `before` is then the model trained on
             it alone; otherwise, on `rows` rows of the default recipe.
         background: Real rows to test on. New rows are built on those of `training` or, with no
@@ -115,23 +118,44 @@ def repair(
 
     unrepaired = own or _joined(None, [teaching.training(rows, DEFAULT_RECIPE)])
     before = scored(trained(*unrepaired), unrepaired, "before repair")
-    added = [lessons.opening(rows // 2)]
-    for lesson in range(1, ROUNDS + 1):
-        spent = sum(map(len, added))
-        if not (share := (rows - spent) // (ROUNDS + 1 - lesson)):
-            continue
-        predict = predictor(trained(*_joined(own, added)))
-        chosen, wrong = lessons.from_mistakes(predict, share, lesson)
-        added.append(chosen)
-        say(f"repair {lesson}/{ROUNDS}: {spent:,} new rows, wrong on {wrong:.1%} of fresh pairs")
-
-    X, y = _joined(own, added)
-    model = trained(X, y)
+    (X, y), model = _teach(lessons, trained, own, rows, say)
     repaired = Repair(
         X, y, model, before, scored(model, (X, y), "repair"), _overlap(testing, general, X)
     )
     say(repaired.verdict)
     return repaired
+
+
+def _teach(
+    lessons: Lessons,
+    trained: Callable[[pd.DataFrame, pd.Series[Any]], Any],
+    own: Labelled | None,
+    rows: int,
+    say: Callable[[str], None],
+) -> tuple[Labelled, Any]:
+    """The last fit and its rows, or an earlier one's if that was clearly better."""
+    added = [lessons.opening(rows // 2)]
+    fewest_wrong, best = math.inf, None
+    for lesson in range(1, ROUNDS + 1):
+        spent = sum(map(len, added))
+        if not (share := (rows - spent) // (ROUNDS + 1 - lesson)):
+            continue
+        data = _joined(own, added)
+        model = trained(*data)
+        chosen, wrong = lessons.from_mistakes(predictor(model), share, lesson)
+        added.append(chosen)
+        say(f"repair {lesson}/{ROUNDS}: {spent:,} new rows, wrong on {wrong:.1%} of fresh pairs")
+        if wrong <= fewest_wrong:
+            fewest_wrong, best = wrong, (data, model)
+
+    data = _joined(own, added)
+    model = trained(*data)
+    # Any one fit can go astray, as when a network stops on a plateau.
+    wrong = lessons.share_wrong(predictor(model), ROUNDS + 1)
+    if best and wrong > fewest_wrong + NOTICEABLE:
+        say(f"the last fit is wrong on {wrong:.1%}, so the one wrong on {fewest_wrong:.1%} is kept")
+        return best
+    return data, model
 
 
 def _starting_point(
