@@ -110,6 +110,15 @@ def test_a_response_keeps_the_rules_step_sharp():
     assert set(curve.model) == {1}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_point_of_a_response_rests_on_a_few_rows(seed):
+    def coin(X):
+        return np.random.default_rng(0).random(len(X)) < 0.5
+
+    [curve] = xb.audit(LOAN, coin, seed=seed).findings["solvent"].response.curves
+    assert curve.model == pytest.approx([0.5] * len(curve.x), abs=0.12)
+
+
 def test_both_ends_of_a_range_get_their_own_boundary():
     problem = xb.Problem({"working": (age > 17) & (age < 65)})
     found = xb.audit(problem, lambda X: (X.age > 20) & (X.age < 71)).findings["working"].boundaries

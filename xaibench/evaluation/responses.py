@@ -65,8 +65,10 @@ def _curve(label: str, amounts: Array, steps: list[float], rule: Array, model: A
     amounts = amounts.astype(np.float64)
     edges = np.unique(amounts)
     if len(edges) > POINTS:
-        spread = np.quantile(amounts, np.arange(POINTS) / POINTS, method="lower")
-        edges = np.unique([*spread, *steps])
+        shares = np.arange(POINTS) / POINTS
+        for step in steps:  # An edge close to a step would leave a point of a few rows.
+            shares = shares[np.abs(shares - np.mean(amounts < step)) > 0.5 / POINTS]
+        edges = np.unique([*np.quantile(amounts, shares, method="lower"), *steps])
     bins = np.searchsorted(edges, amounts, side="right")
     counts = np.bincount(bins)
     x, by_rule, by_model = (
