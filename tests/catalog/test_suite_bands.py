@@ -36,12 +36,15 @@ def test_the_quick_grid_has_bands_and_no_band_is_left_over(experiment):
     quick, full = (
         {case.id for case in grids.cases(experiment, grid)} for grid in ("quick", "full")
     )
-    assert quick <= entries(experiment).keys() <= full
+    # The paper's other cases get their bands from the reference run.
+    required = quick if experiment in grids.PAPER_EXPERIMENTS else full
+    assert required <= entries(experiment).keys() <= full
 
 
 def test_every_case_of_the_reference_run_lies_within_its_bands():
     stored = {key: e for name in grids.PAPER_EXPERIMENTS for key, e in entries(name).items()}
     results = merge([BENCHMARKS / "reference.jsonl.xz"]).results
+    assert len(results) == 14_000
     assert stored.keys() == {result.case for result in results}
     for result in results:
         assert not judge(result, stored[result.case], Requirements(), two_sided=True).failures

@@ -24,7 +24,7 @@ def test_boosting_learns_welfare_from_its_own_mistakes():
 
 
 @pytest.mark.parametrize("rows", [60, 61, 203])
-def test_it_spends_the_budget_in_ten_fits_and_reports_overlap(rows):
+def test_it_spends_the_budget_in_ten_fits_and_reports_overlap(rows, capsys):
     fits = []
 
     class Counting(xb.Tree):
@@ -33,10 +33,10 @@ def test_it_spends_the_budget_in_ten_fits_and_reports_overlap(rows):
             return super().fit(X, y)
 
     estimator = Counting()
-    repaired = xb.repair(TORT, estimator, rows=rows, progress=False)
+    repaired = xb.repair(TORT, estimator, rows=rows)
     assert len(fits) <= 10
     assert fits[0] == fits[-1] == rows
-    assert len(repaired.X) in fits
+    assert len(repaired.X) in (fits[1:-1] if "is kept" in capsys.readouterr().err else [rows])
     assert not hasattr(estimator, "classes_")
     tested, _ = xb.specific_set(TORT, "cause")
     seen = set(repaired.X.itertuples(index=False))
