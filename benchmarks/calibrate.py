@@ -2,7 +2,6 @@
 
 A paper case's bands are centred on the reference run. Their margins come from how far like cases
 moved when a sample of them ran on other seeds. The few other cases run on ten seeds each.
-Cases that the reference lacks keep whatever bands they have.
 """
 
 import argparse
@@ -29,7 +28,7 @@ from xaibench.reports.merging import merge
 
 HERE = Path(__file__).parent
 SEEDS = range(10)
-# With these, 0.7% of the sample's runs fall outside bands made from the other runs.
+# With these, under 1% of the sample's runs fall outside bands made from the other runs.
 NEIGHBOURS, NEAREST = 40, 10
 SAFETY = 2.0
 PAST_ANY_SEEN = 10.0
@@ -38,15 +37,20 @@ PAST_ANY_SEEN = 10.0
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reference", nargs="?", type=Path, default=HERE / "reference.jsonl.xz")
-    reference = {result.case: result for result in merge([parser.parse_args().reference]).results}
+    source = parser.parse_args().reference
+    reference = {result.case: result for result in merge([source]).results}
+    wanted = [case.id for name in PAPER_EXPERIMENTS for case in cases(name, "full")]
+    if missing := [key for key in wanted if key not in reference]:
+        parser.error(
+            f"{source} lacks {len(missing):,} of the paper's {len(wanted):,} cases, such as "
+            f"{missing[0]}. Finish that run with --xai-grid=full --xai-resume"
+        )
     for experiment in EXPERIMENTS:
         entries: dict[Case, Entry] = {}
         if experiment in PAPER_EXPERIMENTS:
             for family in families(experiment):
-                run = [case for case in family if case.id in reference]
-                jobs = [job for job in sample_of(experiment, family) if job[0].id in reference]
-                if jobs:
-                    entries |= family_bands(run, [reference[c.id] for c in run], results_of(jobs))
+                sample = results_of(sample_of(experiment, family))
+                entries |= family_bands(family, [reference[case.id] for case in family], sample)
         else:
             for case in cases(experiment, "full"):
                 entries[case] = calibrate(results_of([(case, seed) for seed in SEEDS]))

@@ -1,5 +1,7 @@
-"""The committed bands cover the quick grid and the reference run, and broken models fail them."""
+"""The committed bands cover the full grid, hold the reference run, and broken models fail them."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,9 @@ from xaibench.bands.requirements import Requirements
 from xaibench.bands.verdict import judge
 from xaibench.catalog import grids
 from xaibench.catalog.running import run_case
+from xaibench.reports import journal
 from xaibench.reports.merging import merge
+from xaibench.reports.records import Record, encode
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 BROKEN = {
@@ -32,19 +36,14 @@ def entries(experiment):
 
 
 @pytest.mark.parametrize("experiment", grids.EXPERIMENTS)
-def test_the_quick_grid_has_bands_and_no_band_is_left_over(experiment):
-    quick, full = (
-        {case.id for case in grids.cases(experiment, grid)} for grid in ("quick", "full")
-    )
-    # The paper's other cases get their bands from the reference run.
-    required = quick if experiment in grids.PAPER_EXPERIMENTS else full
-    assert required <= entries(experiment).keys() <= full
+def test_every_case_has_bands_and_no_band_is_left_over(experiment):
+    assert entries(experiment).keys() == {case.id for case in grids.cases(experiment, "full")}
 
 
 def test_every_case_of_the_reference_run_lies_within_its_bands():
     stored = {key: e for name in grids.PAPER_EXPERIMENTS for key, e in entries(name).items()}
     results = merge([BENCHMARKS / "reference.jsonl.xz"]).results
-    assert len(results) == 14_000
+    assert len(results) == 18_840
     assert stored.keys() == {result.case for result in results}
     for result in results:
         assert not judge(result, stored[result.case], Requirements(), two_sided=True).failures
@@ -67,3 +66,13 @@ def test_a_broken_model_fails_the_bands_of_both_models(experiment, broken):
             if judge(result, stored[case.id], Requirements(), two_sided=True).failed_sets:
                 failed.add(case.model)
     assert failed == {"tree", "network"}
+
+
+def test_calibration_refuses_a_reference_that_lacks_cases(tmp_path):
+    case = grids.cases("single", "full")[0]
+    lines = [journal.opening(0, "full", None, (1, 1)), Record(case.id, result=run_case(case, 0))]
+    (tmp_path / "part.jsonl").write_bytes(b"".join(map(encode, lines)))
+    command = [sys.executable, "-m", "benchmarks.calibrate", tmp_path / "part.jsonl"]
+    done = subprocess.run(command, cwd=BENCHMARKS.parent, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "lacks 18,839 of the paper's 18,840 cases" in done.stderr
