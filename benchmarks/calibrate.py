@@ -32,6 +32,7 @@ SEEDS = range(10)
 NEIGHBOURS, NEAREST = 40, 10
 SAFETY = 2.0
 PAST_ANY_SEEN = 10.0
+LEARNED = 90.0  # Below it, a band that stops short of chance may also stop short of 100.
 
 
 def main() -> None:
@@ -69,18 +70,27 @@ def family_bands(
     both = np.array([others, centres[sampled]])
     traits = np.array([_traits(*each) for each in zip(family, centres, strict=True)])
     traits = traits / np.maximum(traits.std(axis=0), 0.3)
+    shapes = traits[:, : -len(reference[0].scores)]
+    # A small sample has no run near most cases. The reference has, at its own seed.
+    thin = len(sample) <= NEIGHBOURS < len(family)
 
     entries = {}
     for case, result, centre, own in zip(family, reference, centres, traits, strict=True):
         distances = np.linalg.norm(traits[sampled] - own, axis=1)
         like = both[:, np.argsort(distances, kind="stable")[:NEIGHBOURS]]
-        bands = _bands(centre, like)
+        lowest = np.minimum(like[:, :NEAREST].min(axis=(0, 1)), centre)
+        if thin:
+            apart = np.linalg.norm(shapes - shapes[position[case.id]], axis=1)
+            alike = centres[np.argsort(apart, kind="stable")[:NEAREST]].min(axis=0)
+            unprotected = (centre > LEARNED) & (lowest <= CHANCE + CLEAR_OF_BLIND)
+            lowest = np.where(unprotected, np.minimum(alike, centre), lowest)
+        bands = _bands(centre, like, lowest)
         pairs = zip(result.scores, bands[::2], bands[1::2], strict=True)
         entries[case] = Entry(result.identity, {name: (*a, *b) for name, a, b in pairs})
     return entries
 
 
-def _bands(centre: np.ndarray, like: np.ndarray) -> list[Band]:
+def _bands(centre: np.ndarray, like: np.ndarray, lowest: np.ndarray) -> list[Band]:
     """`like` is indexed by run (other seed, reference), neighbour (nearest first) and figure."""
     margins = np.minimum(
         SAFETY * np.ptp(like, axis=0).max(axis=0),
@@ -89,7 +99,6 @@ def _bands(centre: np.ndarray, like: np.ndarray) -> list[Band]:
     # However much like cases vary, a constant model must fail on the general set.
     if (lead := abs(centre[0] - CHANCE)) > 2 * CLEAR_OF_BLIND:
         margins[:2] = np.minimum(margins[:2], lead - CLEAR_OF_BLIND)
-    lowest = np.minimum(like[:, :NEAREST].min(axis=(0, 1)), centre)
     return [
         rounded_band(c, short_of_blind(c, margin, low, CHANCE))
         for c, margin, low in zip(centre, margins, lowest, strict=True)

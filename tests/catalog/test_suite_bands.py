@@ -55,6 +55,12 @@ def test_chance_in_general_fails_every_case_that_is_clear_of_it(experiment):
     assert [key for key, b in bands.items() if 10.01 < abs(b.centre - 50) <= b.margin] == []
 
 
+@pytest.mark.parametrize("case", ["parity2-exact1of2", "parity2-atleast1of2"])
+def test_chance_on_parity_fails_a_pair_that_the_network_always_learns(case):
+    band = entries("pairs")[f"network-{case}"].bands("parity")[1]
+    assert band.centre - band.margin > 50
+
+
 @pytest.mark.parametrize("experiment", grids.PAPER_EXPERIMENTS)
 @pytest.mark.parametrize("broken", BROKEN)
 def test_a_broken_model_fails_the_bands_of_both_models(experiment, broken):
