@@ -76,18 +76,20 @@ def family_bands(
 
     entries = {}
     for case, result, centre, own in zip(family, reference, centres, traits, strict=True):
-        distances = np.linalg.norm(traits[sampled] - own, axis=1)
-        like = both[:, np.argsort(distances, kind="stable")[:NEIGHBOURS]]
+        like = both[:, _nearest(traits[sampled], own, NEIGHBOURS)]
         lowest = np.minimum(like[:, :NEAREST].min(axis=(0, 1)), centre)
         if thin:
-            apart = np.linalg.norm(shapes - shapes[position[case.id]], axis=1)
-            alike = centres[np.argsort(apart, kind="stable")[:NEAREST]].min(axis=0)
+            alike = centres[_nearest(shapes, shapes[position[case.id]], NEAREST)].min(axis=0)
             unprotected = (centre > LEARNED) & (lowest <= CHANCE + CLEAR_OF_BLIND)
             lowest = np.where(unprotected, np.minimum(alike, centre), lowest)
         bands = _bands(centre, like, lowest)
         pairs = zip(result.scores, bands[::2], bands[1::2], strict=True)
         entries[case] = Entry(result.identity, {name: (*a, *b) for name, a, b in pairs})
     return entries
+
+
+def _nearest(points: np.ndarray, own: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(np.linalg.norm(points - own, axis=1), kind="stable")[:count]
 
 
 def _bands(centre: np.ndarray, like: np.ndarray, lowest: np.ndarray) -> list[Band]:
