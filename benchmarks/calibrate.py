@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.sampling import families, results_of, sample_of
-from xaibench.bands import store
-from xaibench.bands.calibration import (
+from xaibench.gate import store
+from xaibench.gate.calibration import (
     CHANCE,
     CLEAR_OF_BLIND,
     calibrate,
     rounded_band,
     short_of_blind,
 )
-from xaibench.bands.changes import describe_update
-from xaibench.bands.entries import Band, Entry
+from xaibench.gate.changes import describe_update
+from xaibench.gate.entries import Band, Entry
 from xaibench.catalog.cases import Case, Term
 from xaibench.catalog.grids import EXPERIMENTS, PAPER_EXPERIMENTS, cases
 from xaibench.evaluation.result import Result

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from xaibench.data.frames import specific_set as specific_set
     from xaibench.data.frames import training_set as training_set
     from xaibench.evaluation.audit import audit as audit
-    from xaibench.evaluation.causes import coverage as coverage
+    from xaibench.diagnosis.causes import coverage as coverage
     from xaibench.evaluation.evaluate import evaluate as evaluate
-    from xaibench.evaluation.repair import repair as repair
+    from xaibench.repairs.repair import repair as repair
     from xaibench.evaluation.result import Result as Result
     from xaibench.models.network import Network as Network
     from xaibench.models.torch_adapter import TorchClassifier as TorchClassifier
@@ -42,9 +42,9 @@ _HOMES = {
     "models.torch_adapter": ("TorchClassifier",),
     "models.tree": ("Tree",),
     "evaluation.audit": ("audit",),
-    "evaluation.causes": ("coverage",),
+    "diagnosis.causes": ("coverage",),
     "evaluation.evaluate": ("evaluate",),
-    "evaluation.repair": ("repair",),
+    "repairs.repair": ("repair",),
     "evaluation.result": ("Result",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

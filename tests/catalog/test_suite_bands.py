@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import xaibench as xb
-from xaibench.bands import store
-from xaibench.bands.requirements import Requirements
-from xaibench.bands.verdict import judge
+from xaibench.gate import store
+from xaibench.evaluation.requirements import Requirements
+from xaibench.gate.verdict import judge
 from xaibench.catalog import grids
 from xaibench.catalog.running import run_case
 from xaibench.reports import journal

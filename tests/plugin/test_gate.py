@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from xaibench.bands import store
+from xaibench.gate import store
 
 PROJECT = """
 import os, pytest, xaibench as xb

@@ -11,8 +11,8 @@ from xaibench.data.reading import Labelled
 from xaibench.data.recipes import DEFAULT_RECIPE
 from xaibench.data.source import Source
 from xaibench.data.specific import STABLE_ROWS, SpecificRows
+from xaibench.diagnosis.causes import coverage, summarise
 from xaibench.evaluation.calling import predictor, require_column_names
-from xaibench.evaluation.causes import coverage, summarise
 from xaibench.evaluation.result import Result
 from xaibench.evaluation.scoring import score_model
 from xaibench.rules.problem import Problem

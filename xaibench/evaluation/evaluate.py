@@ -10,8 +10,8 @@ from xaibench.data.background import Background
 from xaibench.data.recipes import DEFAULT_RECIPE, PAPER_ROWS
 from xaibench.data.source import Source
 from xaibench.data.specific import STABLE_ROWS, SpecificRows
+from xaibench.diagnosis.causes import summarised_coverage
 from xaibench.evaluation.calling import fit, fresh_copy
-from xaibench.evaluation.causes import summarised_coverage
 from xaibench.evaluation.result import Result
 from xaibench.evaluation.scoring import score_model
 from xaibench.rules.problem import Problem

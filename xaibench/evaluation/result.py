@@ -1,203 +1,183 @@
-"""What an evaluation or audit found. Plain frozen data, which turns into JSON and back."""
+"""What an evaluation or audit found: frozen data that turns into words, and into JSON and back."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from html import escape
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from xaibench.evaluation import display
-from xaibench.rules import GENERAL
+from xaibench.diagnosis.findings import Coverage, Finding, Value
+from xaibench.evaluation.requirements import Requirements
+from xaibench.evaluation.scorecard import Scorecard
+from xaibench.rules import SPECIFIC
+from xaibench.text import percent, plain_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Value = bool | int | float | str
+WORTH_EXPLAINING = 0.99
+EXPLAINED_RULES = 5
+RATES = ("accuracy", "balanced_accuracy", "false_accept_rate", "false_reject_rate")
+COUNTS = ("false_accepts", "false_rejects")
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
-    """A model's answers on one test set. A rate is None where the rules give nothing to count."""
+class BackgroundFacts:
+    """The real rows that a model was tested on.
 
-    rows: int
-    accuracy: float | None
-    balanced_accuracy: float | None
-    false_accepts: int
-    false_rejects: int | None
-    false_accept_rate: float | None
-    false_reject_rate: float | None
-    background_rows: int | None = None
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        """What bands hold on to. Higher is better."""
-        if self.accuracy is not None and self.balanced_accuracy is not None:
-            return {"accuracy": self.accuracy, "balanced accuracy": self.balanced_accuracy}
-        if self.false_accept_rate is not None:
-            return {"refusal rate": 1 - self.false_accept_rate}
-        return {}
-
-    @property
-    def followed(self) -> float:
-        """How well a rule is followed: balanced accuracy or, without one, the refusal rate."""
-        return [*self.metrics.values()][-1]
-
-
-@dataclass(frozen=True, slots=True)
-class Counterexample:
-    """A row that the model gets wrong, and a twin that the rules decide the other way.
-
-    `twin` holds only the values that differ. Where conditions are only necessary, the rules give
-    the twin no label.
+    Attributes:
+        unknown: Rows whose empty cells leave the rules' outcome unknown.
+        unknown_accepted: How many of those the model accepts.
+        outside: Per variable, the rows outside its declared range.
+        groups: Per column with few values, the rows that have each value.
     """
 
-    row: dict[str, Value]
-    twin: dict[str, Value]
-    rule_says: tuple[Value, Value | None]
-    model_says: tuple[Value, Value]
-    also_changed: tuple[str, ...] = ()
-    background_index: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Boundary:
-    """Where the model switches along a quantity (None: nowhere), beside the rule's threshold."""
-
-    quantity: str
-    where: str
-    rule: float
-    learned: float | None
-
-    def __str__(self) -> str:
-        found = "no switch" if self.learned is None else f"switches at {self.learned:.10g}"
-        where = f" where {self.where}" if self.where else ""
-        return f"{self.quantity}{where}: {found}; the rule says {self.rule:.10g}"
-
-
-@dataclass(frozen=True, slots=True)
-class Curve:
-    """The share of rows that the rule and the model accept, along a response's axis."""
-
-    label: str
-    x: tuple[float, ...]
-    rule: tuple[float, ...]
-    model: tuple[float, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Response:
-    axis: str
-    curves: tuple[Curve, ...]
-
-
-AccountKind = Literal["rule", "dropped", "stuck", "threshold", "count", "elsewhere", "unexplained"]
-
-
-@dataclass(frozen=True, slots=True)
-class Account:
-    """The closest simple description of the model, and how often it holds on fresh rows."""
-
-    kind: AccountKind
-    text: str
-    agreement: float
-
-    def __str__(self) -> str:
-        subject = "the closest agrees" if self.kind == "unexplained" else "agrees"
-        return f"{self.text} ({subject} on {self.agreement:.1%} of fresh rows)"
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """What there is to act on for one condition."""
-
-    rule: str
-    variables: tuple[str, ...]
-    counterexamples: tuple[Counterexample, ...] = ()
-    boundaries: tuple[Boundary, ...] = ()
-    response: Response | None = None
-    account: Account | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """What training data says about a condition: the rows that ignoring it would get wrong."""
-
-    decides: int
-    accuracy_if_ignored: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Coverage:
-    """How well labelled rows teach the rules. A Result lists only the first contradicting rows."""
-
     rows: int
-    left_out: int
-    conditions: dict[str, Evidence]
-    contradictions: int
-    contradicting_rows: tuple[Value, ...]
-
-    def __repr__(self) -> str:
-        return display.coverage_text(self)
+    unknown: int = 0
+    unknown_accepted: int = 0
+    outside: dict[str, int] = field(default_factory=dict)
+    groups: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    """Scores and findings, and how they were made. Rates are shares from 0 to 1."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result(Scorecard):
+    """Scores and findings, and how they were made. Rates are shares from 0 to 1.
+
+    Attributes:
+        stream_key: What the rows were seeded with. Format 1 files know a problem by it.
+        notes: What the scores do not show, such as a branch that no row could test.
+        case: The id of the suite's case, where a benchmark suite made this.
+        extra: Further figures of that suite, by name and then by test set. Nothing gates on them.
+    """
 
     problem: str
     identity: str
+    stream_key: str
     model: str
     seed: int
-    general: Score
-    specific: dict[str, Score]
     findings: dict[str, Finding] = field(default_factory=dict)
     coverage: Coverage | None = None
+    background: BackgroundFacts | None = None
+    background_left_out: int | None = None
+    notes: tuple[str, ...] = ()
     settings: dict[str, Value] = field(default_factory=dict)
     rounds: int | None = None
     fit_seconds: float | None = None
     seconds: float = 0.0
-    background_left_out: int | None = None
     versions: dict[str, str] = field(default_factory=dict)
     case: str | None = None
-    as_published: dict[str, float] | None = None
-    """Accuracy against wrong labels, for the reconstructed tables only. Gaps ignore it."""
+    extra: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def require(self, **limits: Any) -> Result:
+        """Raise AssertionError unless these limits cover every rule and are met.
+
+        They are the `rationale` fixture's, and give its verdict outside pytest.
+        """
+        requirements = Requirements(**limits)
+        requirements.validate_for(self, self.settings.get("budget"))
+        breaches = requirements.breaches(self)
+        failures = [breach.text for breach in breaches]
+        if unchecked := requirements.unchecked(self):
+            failures.append(f"no requirement covers {', '.join(unchecked)}")
+        if failures:
+            details = self.details([breach.place.rule for breach in breaches])
+            raise AssertionError("\n\n".join(["\n".join(failures), *details]))
+        return self
 
     @property
-    def scores(self) -> dict[str, Score]:
-        return {GENERAL: self.general, **self.specific}
+    def headline(self) -> str:
+        place, score = self.weakest, self.places[self.weakest]
+        if self.gap is None and score.false_accept_rate is not None:
+            return f"still accepts {percent(score.false_accept_rate)}% of rows that break {place}"
+        least = f"{score.metric.name} {percent(score.followed)}% on {place}"
+        if self.gap is None:
+            return least
+        gap = f"rationale gap {percent(self.gap)} points, on {self.worst}"
+        return gap if place == (self.worst, SPECIFIC) else f"{least}; {gap}"
 
     @property
-    def worst(self) -> str:
-        """The condition that the model follows least."""
-        return min(self.specific, key=lambda name: self.specific[name].followed)
+    def weak_rules(self) -> list[str]:
+        """The few rules most worth explaining, worst first."""
+        weak = [place.rule for place, share in self.ranking.items() if share < WORTH_EXPLAINING]
+        return list(dict.fromkeys(weak))[:EXPLAINED_RULES]
 
-    @property
-    def gap(self) -> float | None:
-        """General balanced accuracy minus the worst specific one."""
-        return self.gap_of(self.worst)
+    def explanation(self, rule: str) -> list[tuple[str, str]]:
+        """Labelled lines on one rule: what the model does instead, the cause and examples."""
+        if (finding := self.findings.get(rule)) is None:
+            return []
+        lines = finding.lines()
+        if self.coverage and rule in self.coverage.conditions:
+            lines.append(("cause", self.coverage.cause(rule)))
+        return lines + [("example", c.text(finding.variables)) for c in finding.counterexamples]
 
-    def gap_of(self, name: str) -> float | None:
-        general, specific = self.general.balanced_accuracy, self.specific[name].balanced_accuracy
-        return None if general is None or specific is None else general - specific
+    def explanation_text(self, rule: str) -> str:
+        return "\n".join([rule, *(f"  {label:9}{text}" for label, text in self.explanation(rule))])
+
+    def remarks(self) -> list[str]:
+        found = [*self.notes, *(self.coverage.remarks() if self.coverage else ())]
+        if self.background_left_out:
+            found.append(
+                f"{self.background_left_out:,} background rows have an empty cell: left out"
+            )
+        return found
+
+    def details(self, rules: list[str]) -> list[str]:
+        """Paragraphs: the table of scores, these rules' explanations, and the remarks."""
+        explained = [self.explanation_text(r) for r in dict.fromkeys(rules) if r in self.findings]
+        return [plain_table(self.score_rows()), *explained, *self.remarks()]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per test set."""
+        """One row per test set: "general", a rule's name, and "name (near)" and so on."""
         import pandas as pd  # Reports read Results, and should not wait for pandas.
 
-        rows = [msgspec.to_builtins(score) for score in self.scores.values()]
-        frame = pd.DataFrame(rows, index=pd.Index(list(self.scores), name="test_set"))
-        return frame.assign(gap=pd.Series({n: self.gap_of(n) for n in self.specific}, dtype=float))
+        names = ("rows", *RATES, *COUNTS, "background_rows", "followed", "errors")
+        rows = [
+            {name: getattr(score, name) for name in names}
+            | {"gap": self.gap_of(*place) if place.rule in self.specific else None}
+            for place, score in self.places.items()
+        ]
+        index = pd.Index(list(map(str, self.places)), name="test_set")
+        return pd.DataFrame(rows, index=index).astype({"gap": float})
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Result:
-        return msgspec.json.decode(text, type=cls)
+        fields = msgspec.json.decode(text, type=dict)
+        return msgspec.convert(fields if "stream_key" in fields else from_format_1(fields), cls)
 
     def __repr__(self) -> str:
-        return display.result_text(self)
+        title = f"{self.model} on {self.problem}: {self.headline}"
+        return "\n\n".join([title, *self.details(self.weak_rules)])
 
     def _repr_html_(self) -> str:
-        return display.result_html(self)
+        # The classes keep a notebook from reading a user's "$" as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{escape(self.model)} on {escape(self.problem)}: "
+            f"<b>{escape(self.headline)}</b></p>{plain_table(self.score_rows(), 'html')}"
+            + "".join(f"<pre>{escape(text)}</pre>" for text in self.details(self.weak_rules)[1:])
+            + "</div>"
+        )
+
+
+def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """A Result's JSON fields, from those that format 1 stored."""
+
+    def score(old: dict[str, Any]) -> dict[str, Any]:
+        stored = {name: old[name] for name in (*RATES, *COUNTS)}
+        return {**old, "kind": "rates", "stored": stored}
+
+    try:
+        wrong_labels = fields.get("as_published")
+        return fields | {
+            "stream_key": fields["identity"],
+            "general": score(fields["general"]),
+            "specific": {name: score(old) for name, old in fields["specific"].items()},
+            "extra": {"as published": wrong_labels} if wrong_labels else {},
+        }
+    except (KeyError, TypeError, AttributeError) as error:
+        raise msgspec.ValidationError(f"this is not a stored Result: {error!r}") from None

@@ -9,14 +9,16 @@ import numpy as np
 from xaibench.data.dataset import Dataset
 from xaibench.data.source import Source
 from xaibench.data.specific import SpecificRows
-from xaibench.evaluation.accounts import accounts
+from xaibench.diagnosis.accounts import accounts
+from xaibench.diagnosis.counterexamples import counterexamples
+from xaibench.diagnosis.findings import Finding
+from xaibench.diagnosis.responses import response
+from xaibench.diagnosis.thresholds import boundaries
 from xaibench.evaluation.calling import describe, predictor, rounds_of
-from xaibench.evaluation.counterexamples import counterexamples
 from xaibench.evaluation.provenance import versions
-from xaibench.evaluation.responses import response
-from xaibench.evaluation.result import Finding, Result, Score
-from xaibench.evaluation.thresholds import boundaries
+from xaibench.evaluation.result import Result
 from xaibench.rules.expressions import Array
+from xaibench.rules.scores import AnyScore, Confusion, Fraction, Refusals
 
 
 def score_model(
@@ -25,7 +27,9 @@ def score_model(
     """One specific set is in memory at a time."""
     started = time.perf_counter()
     problem, predict = source.problem, predictor(model)
-    general_score = score(general, predict(general), len(general) if source.background else None)
+    general_score = score(
+        general, predict(general), len(general) if source.background else None, general=True
+    )
     specific, findings = {}, {}
     for name, condition in problem.conditions.items():
         rows = source.specific(name, specific_rows)
@@ -49,6 +53,7 @@ def score_model(
     return Result(
         problem=problem.name,
         identity=problem.identity,
+        stream_key=problem.identity,
         model=describe(model),
         seed=int(source.seed),
         general=general_score,
@@ -64,25 +69,22 @@ def score_model(
     )
 
 
-def score(rows: Dataset, answers: Array, background_rows: int | None = None) -> Score:
-    positives = int(np.count_nonzero(rows.accepted))
-    negatives = len(rows) - positives
-    false_accepts = int(np.count_nonzero(answers & ~rows.accepted))
-    accept_rate = false_accepts / negatives if negatives else None
+def score(
+    rows: Dataset, answers: Array, background_rows: int | None = None, general: bool = False
+) -> AnyScore:
+    counts = np.bincount(2 * rows.accepted + answers, minlength=4).tolist()
     if not rows.problem.sufficient:
-        return Score(len(rows), None, None, false_accepts, None, accept_rate, None, background_rows)
-
-    false_rejects = int(np.count_nonzero(rows.accepted & ~answers))
-    reject_rate = false_rejects / positives if positives else None
-    share = positives / len(rows) if rows.natural_share is None else rows.natural_share
-    rates = [rate for rate in (accept_rate, reject_rate) if rate is not None]
-    return Score(
+        breaches, accepted = Fraction(counts[1], sum(counts[:2])), counts[1] + counts[3]
+        return Refusals(
+            rows=len(rows),
+            background_rows=background_rows,
+            breaches=breaches,
+            accepted=accepted if general else None,
+        )
+    share = rows.natural_share
+    return Confusion(
         rows=len(rows),
-        accuracy=max(0.0, 1 - share * (reject_rate or 0) - (1 - share) * (accept_rate or 0)),
-        balanced_accuracy=1 - sum(rates) / len(rates),
-        false_accepts=false_accepts,
-        false_rejects=false_rejects,
-        false_accept_rate=accept_rate,
-        false_reject_rate=reject_rate,
         background_rows=background_rows,
+        confusion=(tuple(counts[:2]), tuple(counts[2:])),
+        natural_shares=None if share is None else (1 - share, share),
     )

@@ -15,9 +15,9 @@ import msgspec
 import pytest
 
 import xaibench as xb
-from xaibench.bands.entries import Entry
-from xaibench.bands.requirements import Requirements
-from xaibench.bands.verdict import Verdict, judge
+from xaibench.gate.entries import Entry
+from xaibench.evaluation.requirements import Requirements
+from xaibench.gate.verdict import Verdict, judge
 from xaibench.catalog.cases import CUSTOM, Case
 from xaibench.catalog.running import run_case, warm_up
 from xaibench.evaluation import display
@@ -128,7 +128,7 @@ class Rationale:
         return inputs.baseline(self._item.config, self._options.baseline_for(self._item.path))
 
     def _record(self, key: str, result: Result) -> Entry:
-        from xaibench.bands.calibration import calibrate  # SciPy's statistics load slowly.
+        from xaibench.gate.calibration import calibrate  # SciPy's statistics load slowly.
 
         results = [result, *self._others.results.pop(key, [])]
         if self._others.error or len(results) < self._options.seeds:

@@ -14,8 +14,8 @@ from typing import Any
 
 import pytest
 
-from xaibench.bands import store
-from xaibench.bands.entries import Entry
+from xaibench.gate import store
+from xaibench.gate.entries import Entry
 from xaibench.plugin import options
 from xaibench.reports import journal
 from xaibench.reports.records import ResultsError

@@ -10,9 +10,9 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from xaibench.bands import store
-from xaibench.bands.changes import describe_update
-from xaibench.bands.entries import Entry
+from xaibench.gate import store
+from xaibench.gate.changes import describe_update
+from xaibench.gate.entries import Entry
 from xaibench.plugin import options, timing
 from xaibench.plugin.payload import Payload
 from xaibench.reports import journal, markdown, terminal

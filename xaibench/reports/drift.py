@@ -1,6 +1,6 @@
 """The table cells that left their bands."""
 
-from xaibench.bands.cells import cell_readings
+from xaibench.gate.cells import cell_readings
 from xaibench.catalog.grids import PAPER_EXPERIMENTS, places
 from xaibench.reports.grid import family_name
 from xaibench.reports.records import Run

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from xaibench.bands.entries import readings
+from xaibench.gate.entries import readings
 from xaibench.evaluation import display
-from xaibench.evaluation.display import percent
+from xaibench.text import percent
 from xaibench.evaluation.result import Result
 from xaibench.reports.drift import drifted_cells
 from xaibench.reports.records import Record, Run

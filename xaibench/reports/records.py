@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from xaibench.bands.entries import Entry
+from xaibench.gate.entries import Entry
 from xaibench.evaluation.result import Result
 
 FORMAT = 1

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from xaibench.evaluation.result import Response
+from xaibench.diagnosis.findings import Response
 from xaibench.reports.drawing import SERIES
 from xaibench.reports.overview import shortened
 

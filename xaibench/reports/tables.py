@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 
-from xaibench.evaluation.display import plain_table
+from xaibench.text import plain_table
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""What is true: variables, conditions and the Problem that joins them."""
+"""What is true: variables, conditions, the kinds of rule, and the Problem that joins them."""
 
 GENERAL = "general"
-"""The general test set's name, which no condition may take."""
+"""The general test set's name, which no rule may take."""
+
+SPECIFIC, NEAR, REAL, EDGES = RULE_SETS = ("specific", "near", "real", "edges")
+"""What each rule is tested on."""

@@ -48,6 +48,7 @@ class Problem:
         name: str | None = None,
     ) -> None:
         self.conditions = _checked_conditions(conditions)
+        self.rules = self.conditions
         self.rule_variables = merge_variables(self.conditions.values())
         if len(self.rule_variables) > MAX_RULE_VARIABLES:
             raise ValueError(
@@ -56,7 +57,7 @@ class Problem:
             )
         self.irrelevant = self._checked_irrelevant(irrelevant)
         self.variables = merge_variables([*self.conditions.values(), *self.irrelevant])
-        self.sufficient = bool(sufficient)
+        self.gives_labels = self.sufficient = bool(sufficient)
         self.labels = _checked_labels(labels)
         self.name = str(name or ", ".join(self.conditions))
 

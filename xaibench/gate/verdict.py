@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from xaibench.bands.entries import Entry, readings
-from xaibench.bands.requirements import Requirements
+from xaibench.gate.entries import Entry, readings
+from xaibench.evaluation.requirements import Requirements
 from xaibench.evaluation.result import Result
 
 

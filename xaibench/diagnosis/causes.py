@@ -8,7 +8,7 @@ import pandas as pd
 
 from xaibench.data.dataset import Dataset
 from xaibench.data.reading import read_labelled
-from xaibench.evaluation.result import Coverage, Evidence, Value
+from xaibench.diagnosis.findings import Coverage, Evidence, Value
 from xaibench.rules.expressions import Array
 from xaibench.rules.problem import Problem
 

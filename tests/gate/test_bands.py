@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import xaibench as xb
-from xaibench.bands import store
-from xaibench.bands.calibration import band_over_seeds, calibrate
-from xaibench.bands.cells import cell_readings
-from xaibench.bands.entries import Entry
-from xaibench.bands.requirements import Requirements
-from xaibench.bands.verdict import judge
+from xaibench.gate import store
+from xaibench.gate.calibration import band_over_seeds, calibrate
+from xaibench.gate.cells import cell_readings
+from xaibench.gate.entries import Entry
+from xaibench.evaluation.requirements import Requirements
+from xaibench.gate.verdict import judge
 
 PROBLEM = xb.Problem({"big": xb.Integer("x", 0, 99) >= 50, "on": xb.Boolean("on")})
 RIGHT = xb.audit(PROBLEM, lambda X: (X.x >= 50) & X.on, rows=200)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from xaibench.bands.entries import Entry
+from xaibench.gate.entries import Entry
 
 FORMAT = 1
 LEGEND = (

@@ -4,8 +4,8 @@ import numpy as np
 
 from xaibench.data.dataset import Dataset
 from xaibench.data.twins import twins
+from xaibench.diagnosis.findings import Counterexample, Value
 from xaibench.evaluation.calling import Predict
-from xaibench.evaluation.result import Counterexample, Value
 from xaibench.rules.expressions import Array
 
 SHOWN = 3

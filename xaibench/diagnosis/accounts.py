@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from xaibench.data.source import Source
+from xaibench.diagnosis.findings import Account, AccountKind
+from xaibench.diagnosis.thresholds import threshold_of
 from xaibench.evaluation.calling import Predict
-from xaibench.evaluation.result import Account, AccountKind
-from xaibench.evaluation.thresholds import threshold_of
 from xaibench.rules.expressions import Array, Condition, Symmetric
 
 PROBE_ROWS = 6_000

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-from xaibench.bands.entries import Band, Entry, Reading, readings
+from xaibench.gate.entries import Band, Entry, Reading, readings
 from xaibench.evaluation.result import Result
 
 FEWEST_CASES = 8

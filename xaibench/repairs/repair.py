@@ -14,18 +14,18 @@ import pandas as pd
 
 from xaibench.data.background import Background
 from xaibench.data.dataset import Dataset, checked_rows
-from xaibench.data.lessons import Lessons
 from xaibench.data.reading import Labelled, read_labelled, with_declared_types
 from xaibench.data.recipes import DEFAULT_RECIPE, require_labels
 from xaibench.data.source import Source
 from xaibench.data.specific import STABLE_ROWS
+from xaibench.diagnosis.causes import coverage, summarise
 from xaibench.evaluation.calling import fit, fresh_copy, predictor
-from xaibench.evaluation.causes import coverage, summarise
-from xaibench.evaluation.display import percent, plain_table
 from xaibench.evaluation.result import Result
 from xaibench.evaluation.scoring import score_model
+from xaibench.repairs.lessons import Lessons
 from xaibench.rules import GENERAL
 from xaibench.rules.problem import Problem
+from xaibench.text import percent, plain_table
 
 ROUNDS = 8  # With a fit before and one after, ten fits in all.
 ROWS_PER_CONDITION = 10
@@ -201,4 +201,4 @@ def _overlap(testing: Source, general: Dataset, X: pd.DataFrame) -> dict[str, fl
 
 
 def _lowest(result: Result) -> float:
-    return min(score.followed for score in result.scores.values())
+    return min(score.followed or 0 for score in result.scores.values())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xaibench.data.dataset import Dataset
-from xaibench.evaluation.result import Boundary
+from xaibench.diagnosis.findings import Boundary
 from xaibench.rules.expressions import (
     COMPARISONS,
     Arithmetic,

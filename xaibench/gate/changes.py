@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from xaibench.bands.entries import Entry
+from xaibench.gate.entries import Entry
 
 LISTED = 40
 

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from xaibench.data.dataset import Dataset
-from xaibench.evaluation.result import Curve, Response
-from xaibench.evaluation.thresholds import thresholds_in
+from xaibench.diagnosis.findings import Curve, Response
+from xaibench.diagnosis.thresholds import thresholds_in
 from xaibench.rules.expressions import Array, Condition, Quantity, Symmetric
 from xaibench.rules.space import assignments
 from xaibench.rules.variables import Number, Variable

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from scipy import stats
 
-from xaibench.bands.entries import Band, Entry
+from xaibench.gate.entries import Band, Entry
 from xaibench.evaluation.result import Result
 
 FALSE_ALARM = 0.0005  # Per figure and side, if seeds vary normally.

@@ -1,0 +1,1 @@
+"""Why a rule failed: counterexamples, boundaries, accounts, groups and causes."""

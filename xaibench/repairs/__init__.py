@@ -1,0 +1,1 @@
+"""Training rows that cure what an audit found."""
