@@ -11,23 +11,23 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.sampling import families, results_of, sample_of
-from xaibench.gate import store
-from xaibench.gate.calibration import (
-    CHANCE,
-    CLEAR_OF_BLIND,
-    calibrate,
-    rounded_band,
-    short_of_blind,
-)
-from xaibench.gate.changes import describe_update
-from xaibench.gate.entries import Band, Entry
-from xaibench.catalog.cases import Case, Term
-from xaibench.catalog.grids import EXPERIMENTS, PAPER_EXPERIMENTS, cases
 from xaibench.evaluation.result import Result
-from xaibench.reports.merging import merge
+from xaibench.gate import baselines
+from xaibench.gate.bands import Band, Entry, Setup, figures
+from xaibench.gate.calibration import (
+    CLEAR_OF_CHANCE,
+    SMALLEST_MARGIN,
+    calibrate,
+    lowest_limit,
+    rounded_band,
+)
+from xaibench.paper.cases import Case, Term
+from xaibench.paper.grids import EXPERIMENTS, PAPER_EXPERIMENTS, cases
+from xaibench.reports.results import merge
 
 HERE = Path(__file__).parent
 SEEDS = range(10)
+CHANCE = 50.0
 # With these, under 1% of the sample's runs fall outside bands made from the other runs.
 NEIGHBOURS, NEAREST = 40, 10
 SAFETY = 2.0
@@ -54,10 +54,12 @@ def main() -> None:
                 entries |= family_bands(family, [reference[case.id] for case in family], sample)
         else:
             for case in cases(experiment, "full"):
-                entries[case] = calibrate(results_of([(case, seed) for seed in SEEDS]))
+                entries[case] = calibrate(results_of([(case, seed) for seed in SEEDS])).entry
         path = HERE / f"test_{experiment}.baseline.json"
         keyed = {f"test_{experiment}[{case.id}]": entry for case, entry in entries.items()}
-        print(describe_update(path, store.update(path, keyed), keyed).partition("\n")[0])
+        print(
+            baselines.describe_update(path, baselines.update(path, keyed), keyed).partition("\n")[0]
+        )
 
 
 def family_bands(
@@ -80,11 +82,10 @@ def family_bands(
         lowest = np.minimum(like[:, :NEAREST].min(axis=(0, 1)), centre)
         if thin:
             alike = centres[_nearest(shapes, shapes[position[case.id]], NEAREST)].min(axis=0)
-            unprotected = (centre > LEARNED) & (lowest <= CHANCE + CLEAR_OF_BLIND)
+            unprotected = (centre > LEARNED) & (lowest <= CHANCE + CLEAR_OF_CHANCE)
             lowest = np.where(unprotected, np.minimum(alike, centre), lowest)
-        bands = _bands(centre, like, lowest)
-        pairs = zip(result.scores, bands[::2], bands[1::2], strict=True)
-        entries[case] = Entry(result.identity, {name: (*a, *b) for name, a, b in pairs})
+        bands = dict(zip(figures(result), _bands(centre, like, lowest), strict=True))
+        entries[case] = Entry.of(case.problem().identity, bands, Setup.least_of([result]))
     return entries
 
 
@@ -99,22 +100,22 @@ def _bands(centre: np.ndarray, like: np.ndarray, lowest: np.ndarray) -> list[Ban
         np.abs(like - centre).max(axis=(0, 1)) + PAST_ANY_SEEN,
     )
     # However much like cases vary, a constant model must fail on the general set.
-    if (lead := abs(centre[0] - CHANCE)) > 2 * CLEAR_OF_BLIND:
-        margins[:2] = np.minimum(margins[:2], lead - CLEAR_OF_BLIND)
+    if (lead := abs(centre[0] - CHANCE)) > 2 * CLEAR_OF_CHANCE:
+        margins[:2] = np.minimum(margins[:2], lead - CLEAR_OF_CHANCE)
     return [
-        rounded_band(c, short_of_blind(c, margin, low, CHANCE))
-        for c, margin, low in zip(centre, margins, lowest, strict=True)
+        rounded_band(max(c - margin, lowest_limit(low, CHANCE)), c, c + margin)
+        for c, margin, low in zip(centre, np.maximum(margins, SMALLEST_MARGIN), lowest, strict=True)
     ]
 
 
 def _figures(result: Result) -> list[float]:
-    return [100 * value for score in result.scores.values() for value in score.metrics.values()]
+    return [value for _, value in figures(result).values()]
 
 
-def _traits(case: Case, figures: np.ndarray) -> list[float]:
+def _traits(case: Case, scores: np.ndarray) -> list[float]:
     """What makes two cases alike: their sizes, how rare their conditions are, noise, and scores."""
     shapes = [trait for term in case.terms for trait in (term.n, _log_odds(term))]
-    return [*shapes, case.noise or 0, *np.log(100.1 - figures[1::2])]
+    return [*shapes, case.noise or 0, *np.log(100.1 - scores[1::2])]
 
 
 def _log_odds(term: Term) -> float:

@@ -10,9 +10,9 @@ from tabulate import tabulate
 
 import xaibench as xb
 from benchmarks.sampling import results_of
-from xaibench.catalog.cases import Case, Term
-from xaibench.catalog.grids import cases
-from xaibench.catalog.running import built_in_model, run_case
+from xaibench.paper.cases import Case, Term
+from xaibench.paper.grids import cases
+from xaibench.paper.running import built_in_model, run_case
 
 SEEDS = range(10)
 PARITY_SEEDS = range(5)

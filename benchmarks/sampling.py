@@ -8,11 +8,11 @@ from zlib import crc32
 
 from joblib import Parallel, delayed
 
-from xaibench.catalog.cases import Case
-from xaibench.catalog.grids import cases
-from xaibench.catalog.running import run_case
 from xaibench.evaluation.result import Result
-from xaibench.reports.journal import reuse_key
+from xaibench.paper.cases import Case
+from xaibench.paper.grids import cases
+from xaibench.paper.running import run_case
+from xaibench.paper.suite import Paper
 
 KEPT = Path(__file__).parents[1] / ".calibration"
 QUICK_SEEDS = range(1, 4)
@@ -24,7 +24,7 @@ Job = tuple[Case, int]
 
 def results_of(jobs: Sequence[Job]) -> list[Result]:
     KEPT.mkdir(exist_ok=True)
-    paths = [KEPT / f"{reuse_key(*job)}.json" for job in jobs]
+    paths = [KEPT / f"{Paper().reuse_key(*job)}.json" for job in jobs]
     missing = [(job, path) for job, path in zip(jobs, paths, strict=True) if not path.exists()]
     Parallel(n_jobs=-1, batch_size=1)(delayed(_keep)(*each) for each in missing)
     return [Result.from_json(path.read_bytes()) for path in paths]

@@ -10,14 +10,14 @@ jobs:
   rationale:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       # requirements.txt lists xaibench by its git URL or as a wheel.
       - run: pip install -r requirements.txt
       - run: pytest --xai-report=report
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: xaibench-report

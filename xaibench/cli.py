@@ -1,9 +1,14 @@
 """`xaibench report`: reports from result files."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from pathlib import Path
+
+from xaibench.reports import overview, results, summaries
+from xaibench.reports.folder import ReportFolder
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,25 +25,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if given.compact and given.compact.suffix != ".xz":
         report.error("the name after --compact must end in .xz")
 
-    from xaibench.reports import journal, markdown, overview, terminal
-    from xaibench.reports.merging import merge
-    from xaibench.reports.records import ResultsError
-
     try:
-        run = merge([path / journal.RESULTS if path.is_dir() else path for path in given.results])
-        if given.out:
-            from xaibench.reports.folder import write_reports
-
-            write_reports(run, given.out)
+        with closing(ReportFolder(given.out)) if given.out else nullcontext() as folder:
+            run = results.merge([p / results.RESULTS if p.is_dir() else p for p in given.results])
+            if folder:
+                folder.write(run)
         if given.compact:
-            from xaibench.reports.compact import write_compact
-
-            if run.warnings:
-                raise ResultsError(f"an incomplete run cannot be compacted: {run.warnings[0]}")
-            write_compact(run, given.compact)
-        markdown.append_to_step_summary(run)
-    except (ResultsError, OSError) as error:
+            detailed = {record.id for record in overview.by_concern(run)[: overview.DETAILED]}
+            results.write_compact(run, given.compact, detailed)
+    except (results.ResultsError, OSError) as error:
         print(f"xaibench: {error}", file=sys.stderr)
         return 2
-    print(terminal.summary(run))
+    for message in summaries.append_to_step_summary(run):
+        print(message, file=sys.stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows console lacks most letters.
+    print(summaries.terminal(run))
     return 0 if overview.is_green(run) else 1

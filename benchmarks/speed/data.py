@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import xaibench as xb
 from benchmarks.speed.measure import Row, best_times
-from xaibench.catalog.cases import Case, Term
-from xaibench.catalog.grids import cases
+from xaibench.paper.cases import Case, Term
+from xaibench.paper.grids import cases
 
 ROWS = 150_000
 TREE_SAMPLE = 24

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -12,10 +13,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import xaibench as xb
 from benchmarks.speed.measure import Row, best_times
-from xaibench.catalog.cases import Case, Term
-from xaibench.reports.folder import write_reports
-from xaibench.reports.merging import merge
-from xaibench.reports.records import Record
+from xaibench.paper.cases import Case, Term
+from xaibench.reports.folder import ReportFolder
+from xaibench.reports.results import Record, merge
 
 REFERENCE = Path(__file__).parents[1] / "reference.jsonl.xz"
 
@@ -73,10 +73,10 @@ def reports() -> Iterator[Row]:
     run = merge([REFERENCE])
     for i, result in enumerate(islice(cycle(run.results), 20_000 - len(run.records))):
         run.records[f"extra{i}"] = Record(f"extra{i}", result=replace(result, case=None))
-    scores = [score for result in run.results for score in result.scores.values()]
-    with tempfile.TemporaryDirectory() as folder:
+    scores = [score.metrics for result in run.results for score in result.scores.values()]
+    with tempfile.TemporaryDirectory() as name, closing(ReportFolder(Path(name))) as folder:
         ours, peer = best_times(
-            lambda: write_reports(run, Path(folder)),
+            lambda: folder.write(run),
             lambda: pd.DataFrame(scores).to_html(),
             repeats=1,
         )

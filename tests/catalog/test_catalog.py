@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import xaibench as xb
-from xaibench.catalog import grids
-from xaibench.catalog.cases import Case, Term
-from xaibench.catalog.running import run_case
+from xaibench.paper import grids
+from xaibench.paper.cases import Case, Term
+from xaibench.paper.running import run_case
 
 
 def test_tort_holds_on_112_rows():

@@ -12,12 +12,12 @@ import pytest
 
 from xaibench.cli import main
 from xaibench.reports import terminal
-from xaibench.reports.records import read_runs
+from xaibench.reports.results import read_runs
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 SUITE = """
 import os, time, pytest
-from xaibench.catalog import grids
+from xaibench.paper import grids
 
 CASES = grids.cases("pairs_all", "quick")[24:30]
 

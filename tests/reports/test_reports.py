@@ -17,9 +17,9 @@ import xaibench as xb
 from xaibench.cli import main
 from xaibench.reports import journal, markdown, paper
 from xaibench.reports.folder import write_reports
-from xaibench.reports.grid import Grid
+from xaibench.paper.protocols import Grid
 from xaibench.reports.merging import merge
-from xaibench.reports.records import Closing, Record, Run, encode, read_runs
+from xaibench.reports.results import Closing, Record, Run, encode, read_runs
 
 ROOT = Path(__file__).parents[2]
 NASTY = "<script>alert(1)</script> a|b $x^$ \"q\" 'r' ``` *s* 年齢"

@@ -2,44 +2,90 @@
 
 from dataclasses import dataclass, field
 
-from xaibench.gate.entries import Entry, readings
 from xaibench.evaluation.requirements import Requirements
 from xaibench.evaluation.result import Result
+from xaibench.gate.bands import Entry, Reading, figures, places_of, readings
+from xaibench.rules import REAL, SPECIFIC
+from xaibench.rules.scores import Fraction, Score
+
+REASONS_SHOWN = 5
 
 
 @dataclass
 class Verdict:
+    """`entry` is the baseline's, where it applied."""
+
     failures: list[str] = field(default_factory=list)
-    failed_sets: list[str] = field(default_factory=list)
+    failed_rules: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     needs_recording: bool = False
+    entry: Entry | None = None
 
-    def fail(self, test_set: str, text: str) -> None:
+    def fail(self, rule: str, text: str) -> None:
         self.failures.append(text)
-        if test_set not in self.failed_sets:
-            self.failed_sets.append(test_set)
+        if rule not in self.failed_rules:
+            self.failed_rules.append(rule)
+
+    def ask_for_recording(self, text: str) -> None:
+        self.failures.append(text)
+        self.needs_recording = True
+
+
+def hold_to_requirements(result: Result, requirements: Requirements) -> Verdict:
+    """The part of a verdict that needs no baseline."""
+    verdict = Verdict()
+    for breach in requirements.breaches(result):
+        verdict.fail(breach.place.rule, breach.text)
+    return verdict
 
 
 def judge(
     result: Result, entry: Entry | None, requirements: Requirements, *, two_sided: bool = False
 ) -> Verdict:
     """With `two_sided`, a score above its band fails too: in a replication, it means a leak."""
-    verdict = Verdict()
-    for test_set, text in requirements.breaches(result):
-        verdict.fail(test_set, text)
+    verdict = hold_to_requirements(result, requirements)
+    unchecked = requirements.unchecked(result)
     if entry is None:
-        if unchecked := requirements.unchecked(result):
-            verdict.failures.append(f"no baseline and no requirement covers {', '.join(unchecked)}")
-            verdict.needs_recording = True
-    elif not entry.fits(result):
-        verdict.failures.append(
-            "the baseline is stale: the problem's variables, rules or test sets have changed"
+        if unchecked:
+            verdict.ask_for_recording(
+                f"no baseline and no requirement covers {', '.join(unchecked)}"
+            )
+        return verdict
+    if reasons := entry.stale_because(result):
+        verdict.ask_for_recording(f"the baseline is stale: {'; '.join(reasons[:REASONS_SHOWN])}")
+        return verdict
+
+    verdict.entry = entry
+    places, held = result.places, set()
+    for reading in readings(result, entry):
+        place, metric, value, band = reading
+        held.add((place, metric.name))
+        # Only format 1 recorded such bands.
+        if band.admits_everything and not two_sided:
+            if place.test_set == SPECIFIC and place.rule in unchecked:
+                verdict.ask_for_recording(f"{place}: its band on {metric.name} cannot fail")
+        elif band.side(value) == "above" and metric.direction == "higher" and not two_sided:
+            verdict.notes.append(f"improved: {_describe(reading, places[place])}")
+        elif band.side(value):
+            verdict.fail(place.rule, _describe(reading, places[place]))
+    if not entry.identity and (new := [key for key in figures(result) if key not in entry.keyed]):
+        verdict.notes.append(
+            f"not recorded in this format 1 baseline: {places_of(new)}. --xai-update adds them"
         )
-        verdict.needs_recording = True
-    else:
-        for reading in readings(result, entry):
-            if reading.outside and (two_sided or reading.change < 0):
-                verdict.fail(reading.test_set, str(reading))
-            elif reading.outside:
-                verdict.notes.append(f"improved: {reading}")
+    elif loose := [k for k, (_, v) in figures(result).items() if v is not None and k not in held]:
+        verdict.notes.append(f"the baseline has no band on {places_of(loose)}")
     return verdict
+
+
+def wrong_rows(score: Score) -> Fraction:
+    """The errors, of the rows on which there could be one."""
+    counted = sum(each.whole for each in score.mistakes) if score.mistakes else score.rows
+    return Fraction(score.errors, counted)
+
+
+def _describe(reading: Reading, score: Score) -> str:
+    place, metric, value, band = reading
+    rows = "real rows" if place.test_set == REAL else "rows"
+    steady = metric.direction == "steady"
+    counts = f"{score.rows:,} {rows}" if steady else f"{wrong_rows(score)} {rows} wrong"
+    return f"{place}: {metric.name} {band.miss(value)} ({counts})"

@@ -3,171 +3,187 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import fields
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pytest
 
-import xaibench as xb
-from xaibench.gate.entries import Entry
+from xaibench.evaluation.audit import audit
+from xaibench.evaluation.evaluate import evaluate
 from xaibench.evaluation.requirements import Requirements
-from xaibench.gate.verdict import Verdict, judge
-from xaibench.catalog.cases import CUSTOM, Case
-from xaibench.catalog.running import run_case, warm_up
-from xaibench.evaluation import display
 from xaibench.evaluation.result import Result
-from xaibench.plugin import inputs, options, seeds
-from xaibench.plugin.payload import Payload
+from xaibench.gate.baselines import LABEL
+from xaibench.gate.verdict import Verdict, hold_to_requirements, judge
+from xaibench.plugin import inputs, options, seeds, unused
+from xaibench.plugin.calls import Calls
+from xaibench.plugin.survey import address
 from xaibench.plugin.threads import one_thread
-from xaibench.reports.journal import reuse_key
-from xaibench.reports.records import Record
+from xaibench.reports import suites
+from xaibench.reports.results import Record
+from xaibench.reports.tables import printable
 from xaibench.rules.problem import Problem
+
+LIMITS = [field.name for field in fields(Requirements)]
 
 
 class Rationale:
     """Runs a case, records it, and fails the test if it misses its requirements or baseline.
 
-    `evaluate` and `audit` take the arguments of their namesakes, and those of `Requirements`.
+    Besides its own arguments, a method takes those of `Requirements`, and a `label` that names
+    the call in the baseline and the reports.
     """
 
-    def __init__(self, item: pytest.Item) -> None:
-        self._item, self._options = item, item.config.stash[options.KEY]
-        self._others = item.stash.get(seeds.KEY, seeds.OtherSeeds())
-        self._payload = Payload(os.path.relpath(item.path, item.config.rootpath))
-        self._calls = 0
-        self.seed = self._options.seed if self._others.current is None else self._others.current
+    def __init__(self, item: pytest.Item, calls: Calls) -> None:
+        self._item, self._calls, self._config = item, calls, item.config
+        self._options = item.config.stash[options.KEY]
+        self._others = item.stash.get(seeds.KEY, None)
+        other_seed = self._others.current if self._others else None
+        self.seed = self._options.seed if other_seed is None else other_seed
 
     def evaluate(self, problem: Problem, estimator: Any, **arguments: Any) -> Result:
+        """`xb.evaluate`, gated."""
         __tracebackhide__ = True
-        return self._measure(xb.evaluate, problem, estimator, arguments)
+        return self._gate(self._seeded(evaluate, problem, estimator), arguments, problem)
 
     def audit(self, problem: Problem, model: Any, **arguments: Any) -> Result:
+        """`xb.audit`, gated."""
         __tracebackhide__ = True
-        return self._measure(xb.audit, problem, model, arguments)
+        return self._gate(self._seeded(audit, problem, model), arguments, problem)
 
-    def run(self, case: Case) -> Result:
-        """Run a case of the benchmark grid."""
-        if case.model == CUSTOM:
-            estimator = inputs.model_factory(self._item.config)(case.problem())
-            with one_thread():
-                return self._check(run_case(case, self.seed, estimator), Requirements())
-        if case.model == "torch" and not find_spec("torch"):
-            pytest.skip("torch is not installed; it is in the torch extra")
-        key = reuse_key(case, self.seed)
-        if finished := inputs.reusable(self._item.config).get(key):
-            result = Result.from_json(finished)
-        else:
-            warm_up(case.model)
-            with one_thread():
-                result = run_case(case, self.seed)
-        return self._check(result, Requirements(), reuse_key=key)
-
-    def payload(self) -> str:
-        payload, self._payload = self._payload, Payload()
-        return msgspec.json.encode(payload).decode()
-
-    def _measure(
-        self, method: Callable[..., Result], problem: Problem, model: Any, arguments: dict[str, Any]
-    ) -> Result:
+    def check(self, result: Result, **limits: Any) -> Result:
+        """Gate a Result that is already made. Make it from `rationale.seed`, so that it varies."""
         __tracebackhide__ = True
-        if "seed" in arguments:
-            raise TypeError("the fixture sets the seed: see --xai-seed and rationale.seed")
-        limits = {
-            f.name: arguments.pop(f.name) for f in fields(Requirements) if f.name in arguments
-        }
-        requirements = Requirements(**limits)
-        if isinstance(problem, Problem):
-            requirements.validate(problem)
-        with one_thread() if hasattr(self._item.config, "workerinput") else nullcontext():
-            result = method(problem, model, seed=self.seed, **arguments)
-        return self._check(result, requirements)
 
-    def _check(
-        self, result: Result, requirements: Requirements, reuse_key: str | None = None
-    ) -> Result:
-        self._calls += 1
-        suffix = "" if self._calls == 1 else f"#{self._calls}"
-        # In a baseline that several files share, a key starts with its file.
-        key = self._address(self._item.config.rootpath if self._options.baseline else None) + suffix
-        if self._others.current is not None:
-            self._others.results[key].append(result)
+        def given(**unknown: Any) -> Result:
+            if unknown:
+                raise TypeError(f"check takes label and the limits {LIMITS}, not {list(unknown)}")
+            if not isinstance(result, Result):
+                raise TypeError(f"check takes an xb.Result, not a {type(result).__name__}")
             return result
 
-        entry = self._record(key, result) if self._options.update else self._baseline().get(key)
-        verdict = judge(result, entry, requirements, two_sided=reuse_key is not None)
-        self._payload.keys.append(key)
-        self._payload.records.append(
-            Record(
+        return self._gate(given, limits)
+
+    def run(self, case: Any) -> Result:
+        """Run a benchmark suite's case. Only a user's model may rise above its bands."""
+        __tracebackhide__ = True
+        suite = next((each for each in suites.installed() if each.owns(case)), None)
+        if suite is None:
+            raise TypeError(f"no installed suite has the case {case!r}")
+        own_model = self._options.model is not None
+        reuse_key = None if own_model else suite.reuse_key(case, self.seed)
+
+        def measure() -> Result:
+            if reuse_key and (finished := inputs.reusable(self._config).get(reuse_key)):
+                return Result.from_json(finished)
+            estimator = inputs.model_factory(self._config)(case.problem()) if own_model else None
+            if not own_model:
+                suite.prepare(case)
+            with one_thread():
+                return suite.run(case, self.seed, estimator)
+
+        return self._gate(measure, {}, two_sided=not own_model, reuse_key=reuse_key)
+
+    def _seeded(self, function: Callable[..., Result], *first: Any) -> Callable[..., Result]:
+        def measure(**arguments: Any) -> Result:
+            if "seed" in arguments:
+                raise TypeError("the fixture sets the seed: see --xai-seed and rationale.seed")
+            with one_thread() if hasattr(self._config, "workerinput") else nullcontext():
+                return function(*first, seed=self.seed, **arguments)
+
+        return measure
+
+    def _gate(
+        self,
+        measure: Callable[..., Result],
+        arguments: dict[str, Any],
+        problem: Problem | None = None,
+        *,
+        two_sided: bool = False,
+        reuse_key: str | None = None,
+    ) -> Result:
+        """The one way through. `measure` gets the arguments that are not the gate's own.
+
+        With `problem`, a wrong limit is refused before anything is trained.
+        """
+        __tracebackhide__ = True
+        label = arguments.pop("label", None)
+        with self._calls.call(None if label is None else str(label)) as suffix:
+            if label is not None and not re.fullmatch(LABEL, str(label)):
+                raise ValueError(f"a label has letters, digits, '.', '-' and '_', unlike {label!r}")
+            requirements = Requirements(**{n: arguments.pop(n) for n in LIMITS if n in arguments})
+            if isinstance(problem, Problem):
+                requirements.validate(list(problem.rules), problem.gives_labels)
+            result = measure(**arguments)
+            requirements.validate_for(result, result.settings.get("budget"))
+
+            if self._options.update:
+                verdict = self._record(suffix, result, requirements)
+            else:
+                verdict = self._compare(suffix, result, requirements, two_sided)
+            self._calls.records[suffix] = Record(
                 id=self._item.nodeid + suffix,
                 result=result,
-                baseline=entry if entry and entry.fits(result) else None,
+                baseline=verdict.entry,
                 failures=tuple(verdict.failures),
+                failed_rules=tuple(verdict.failed_rules),
                 notes=tuple(verdict.notes),
                 reuse_key=reuse_key,
             )
-        )
-        self._item.user_properties += _properties(result, f"xaibench{suffix}")
-        if verdict.failures:
-            pytest.fail(self._failure_text(result, verdict), pytrace=False)
+            if verdict.failures:
+                pytest.fail(self._failure_text(result, verdict), pytrace=False)
         return result
 
-    def _address(self, folder: Path | None) -> str:
-        """The test's name, after its file's path from a folder if one is given."""
-        chain = self._item.listchain()
-        module = max(i for i, node in enumerate(chain) if isinstance(node, pytest.File))
-        file = [Path(os.path.relpath(self._item.path, folder)).as_posix()] if folder else []
-        return "::".join([*file, *(node.name for node in chain[module + 1 :])])
+    def _compare(
+        self, suffix: str, result: Result, requirements: Requirements, two_sided: bool
+    ) -> Verdict:
+        file, name = address(self._item)
+        stored = inputs.baseline(self._config, self._options.baseline_for(self._item.path))
+        entry = stored.get(self._options.key_for(file, name) + suffix)
+        verdict = judge(result, entry, requirements, two_sided=two_sided)
+        if entry is None and (earlier := unused.predecessor(self._config, file, result)):
+            verdict.ask_for_recording(
+                f"this case has no baseline entry, and no test has {earlier}. "
+                "If it was renamed or moved, it fails until it is recorded"
+            )
+        return verdict
 
-    def _baseline(self) -> dict[str, Entry]:
-        return inputs.baseline(self._item.config, self._options.baseline_for(self._item.path))
+    def _record(self, suffix: str, result: Result, requirements: Requirements) -> Verdict:
+        """Every seed is held to the requirements. The last one sets the bands."""
+        from xaibench.gate.calibration import CalibrationError, calibrate  # SciPy loads slowly.
 
-    def _record(self, key: str, result: Result) -> Entry:
-        from xaibench.gate.calibration import calibrate  # SciPy's statistics load slowly.
-
-        results = [result, *self._others.results.pop(key, [])]
-        if self._others.error or len(results) < self._options.seeds:
-            reason = self._others.error or f"only {len(results)} seed(s) reached this call"
-            pytest.fail(f"nothing was recorded, because {reason}", pytrace=False)
-        return calibrate(results)
+        verdict, others = hold_to_requirements(result, requirements), self._others
+        if verdict.failures or others is None:
+            return verdict
+        if others.current is not None:
+            others.results[suffix].append(result)
+            return verdict
+        results = [result, *others.results[suffix]]
+        try:
+            if others.error or len(results) < self._options.seeds:
+                raise CalibrationError(
+                    others.error or f"only {len(results)} seed(s) passed as far as this call"
+                )
+            verdict.entry, verdict.notes = calibrate(results)
+        except CalibrationError as error:
+            verdict.failures.append(f"nothing was recorded, because {error}")
+        return verdict
 
     def _failure_text(self, result: Result, verdict: Verdict) -> str:
-        config, chosen = self._item.config, self._options
-        words = ["pytest", self._address(config.invocation_params.dir)]
-        words += [f"--xai-grid={chosen.grid}"] * (chosen.grid != "quick")
-        words += [f"--xai-seed={chosen.seed}"] * (chosen.seed != 0)
+        file = Path(os.path.relpath(self._item.path, self._config.invocation_params.dir))
+        words = ["pytest", f"{file.as_posix()}::{address(self._item)[1]}"]
+        words += [f"--xai-grid={self._options.grid}"] * (self._options.grid != "quick")
+        words += [f"--xai-seed={self.seed}"] * (self.seed != 0)
         for name in ("model", "baseline"):
-            if value := config.getoption(f"xai_{name}"):
+            if value := self._config.getoption(f"xai_{name}"):
                 words.append(f"--xai-{name}={value}")
-        command = shlex.join(words)
-        explained = [name for name in verdict.failed_sets if name in result.findings]
-        return "\n\n".join(
-            [
-                "\n".join(verdict.failures),
-                display.plain_table(display.score_rows(result)),
-                *(display.explanation_text(result, name) for name in explained),
-                *display.remarks(result),
-                f"Record a baseline: {command} --xai-update"
-                if verdict.needs_recording
-                else f"Rerun: {command}",
-            ]
-        )
-
-
-def _properties(result: Result, prefix: str) -> list[tuple[str, object]]:
-    """For --junitxml."""
-    figures = {
-        f"{name}.{metric.replace(' ', '_')}": value
-        for name, score in result.scores.items()
-        for metric, value in score.metrics.items()
-    }
-    if result.gap is not None:
-        figures["gap"] = result.gap
-    listed = {name: f"{value:.6f}" for name, value in figures.items()}
-    listed |= {"worst": result.worst, "seed": str(result.seed)}
-    return [(f"{prefix}.{name}", text) for name, text in listed.items()]
+        if verdict.needs_recording:
+            advice = f"Record a baseline: {shlex.join(words)} --xai-update"
+        else:
+            advice = f"Rerun: {shlex.join(words)}" + " --xai-update" * self._options.update
+        parts = ["\n".join(verdict.failures), *result.details(verdict.failed_rules), advice]
+        return printable("\n\n".join(parts))

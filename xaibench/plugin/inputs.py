@@ -1,4 +1,4 @@
-"""What a run reads before it trains: baselines, the user's model and results to resume from.
+"""What a run needs before it trains: baselines, the user's model, and the report folder.
 
 The controller checks each, and sends what options name to workers, which may not share its disk.
 """
@@ -10,35 +10,68 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
-from xaibench.gate import store
-from xaibench.gate.entries import Entry
+from xaibench.gate import baselines
+from xaibench.gate.bands import Entry
 from xaibench.plugin import options
-from xaibench.reports import journal
-from xaibench.reports.records import ResultsError
+from xaibench.reports.folder import ReportFolder
+from xaibench.reports.results import Journal, ResultsError, Run
 
 BASELINES = pytest.StashKey[dict[Path, dict[str, Entry]]]()
-REUSABLE = pytest.StashKey[dict[str, bytes]]()
+REUSABLE = pytest.StashKey[dict[str, str]]()
+OUTPUT = pytest.StashKey["Output"]()
 
 
-def prepare(config: pytest.Config) -> None:
+class Output(NamedTuple):
+    folder: ReportFolder
+    journal: Journal
+
+
+def claim_report(config: pytest.Config, path: Path) -> Output:
+    """Make the folder this run's, until pytest exits."""
+    if OUTPUT not in config.stash:
+        try:
+            folder = ReportFolder(path)
+            config.add_cleanup(folder.close)
+            config.stash[OUTPUT] = Output(folder, Journal(path))
+        except (ResultsError, OSError) as error:
+            raise pytest.UsageError(str(error)) from None
+    return config.stash[OUTPUT]
+
+
+def check(config: pytest.Config) -> None:
+    """Refuse now what would otherwise fail after training, or not at all."""
     chosen = config.stash[options.KEY]
     if chosen.model:
         model_factory(config)
-    if chosen.baseline:
-        baseline(config, chosen.baseline)
-        if chosen.update:
-            _require_writable(chosen.baseline.parent, "baseline")
-    if chosen.report:
-        _require_writable(chosen.report, "report")
-    if chosen.report and chosen.resume:
-        try:
-            config.stash[REUSABLE] = journal.reusable(chosen.report)
-        except ResultsError as error:
-            raise pytest.UsageError(str(error)) from None
+    if not chosen.baseline:
+        return
+    baseline(config, chosen.baseline)
+    if chosen.update:
+        _require_writable(chosen.baseline.parent)
+    elif config.option.xai_baseline and not chosen.baseline.exists():
+        raise pytest.UsageError(
+            f"the baseline {chosen.baseline} does not exist. Check the path, "
+            "or record it with --xai-update"
+        )
+
+
+def resume(config: pytest.Config, output: Output) -> Run | None:
+    """The folder's earlier run. Its reusable Results are kept for the fixture."""
+    try:
+        earlier = output.journal.earlier()
+    except ResultsError as error:
+        raise pytest.UsageError(str(error)) from None
+    records = earlier.records.values() if earlier else ()
+    config.stash[REUSABLE] = {
+        record.reuse_key: record.result.to_json()
+        for record in records
+        if record.reuse_key and record.result
+    }
+    return earlier
 
 
 def send(config: pytest.Config, workerinput: dict[str, Any]) -> None:
@@ -47,8 +80,8 @@ def send(config: pytest.Config, workerinput: dict[str, Any]) -> None:
     workerinput["xai_baseline"] = path.read_bytes() if path and path.exists() else None
 
 
-def reusable(config: pytest.Config) -> dict[str, bytes]:
-    sent: dict[str, bytes] = getattr(config, "workerinput", {}).get("xai_reusable", {})
+def reusable(config: pytest.Config) -> dict[str, str]:
+    sent: dict[str, str] = getattr(config, "workerinput", {}).get("xai_reusable", {})
     return config.stash.get(REUSABLE, sent)
 
 
@@ -58,10 +91,10 @@ def baseline(config: pytest.Config, path: Path) -> dict[str, Entry]:
         try:
             if hasattr(config, "workerinput") and config.stash[options.KEY].baseline:
                 content = config.workerinput["xai_baseline"]
-                loaded[path] = store.parse(content, path) if content else {}
+                loaded[path] = baselines.parse(content, path) if content else {}
             else:
-                loaded[path] = store.load(path)
-        except store.BaselineError as error:
+                loaded[path] = baselines.load(path)
+        except baselines.BaselineError as error:
             raise pytest.UsageError(str(error)) from None
     return loaded[path]
 
@@ -85,11 +118,11 @@ def model_factory(config: pytest.Config) -> Callable[[Any], Any]:
     return found  # type: ignore[no-any-return]
 
 
-def _require_writable(folder: Path, role: str) -> None:
+def _require_writable(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise pytest.UsageError(
-            f"cannot write to the {role} folder {folder}: {error.strerror}"
+            f"cannot write to the baseline folder {folder}: {error.strerror}"
         ) from None

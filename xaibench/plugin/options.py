@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -11,7 +13,20 @@ import pytest
 
 FIXTURE = "rationale"
 MARKER = "xai_experiment"
+SUFFIX = ".baseline.json"
 FEWEST_SEEDS = 5
+# With any of these, pytest runs no test.
+LISTINGS = (
+    "help",
+    "version",
+    "markers",
+    "cacheshow",
+    "collectonly",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "setuponly",
+    "setupplan",
+)
 KEY = pytest.StashKey["Options"]()
 
 
@@ -30,6 +45,19 @@ def declare(parser: pytest.Parser) -> None:
 
 def is_case(item: pytest.Item) -> bool:
     return FIXTURE in getattr(item, "fixturenames", ())
+
+
+def passed(reports: Sequence[pytest.TestReport]) -> bool:
+    """Whether one test ran to its end. Its own call is reported after any subtest's."""
+    calls = [report for report in reports if report.when == "call"]
+    return bool(calls) and calls[-1].passed and not any(report.failed for report in reports)
+
+
+def report_folder(config: pytest.Config, given: Namespace) -> Path | None:
+    """None also where pytest only lists things, which should not cost the last run's report."""
+    if not given.xai_report or any(getattr(given, name, None) for name in LISTINGS):
+        return None
+    return config.invocation_params.dir / Path(given.xai_report).expanduser()
 
 
 class Options(NamedTuple):
@@ -59,12 +87,12 @@ class Options(NamedTuple):
             raise pytest.UsageError(f"--xai-model must be module:attr, not {given.xai_model!r}")
         baseline = given.xai_baseline
         if given.xai_model and not baseline:
-            baseline = f"{given.xai_model.replace(':', '.')}.baseline.json"
+            baseline = given.xai_model.replace(":", ".") + SUFFIX
         return cls(
             grid=given.xai_grid,
             seed=given.xai_seed,
             model=given.xai_model,
-            report=here / Path(given.xai_report).expanduser() if given.xai_report else None,
+            report=report_folder(config, given),
             baseline=here / Path(baseline).expanduser() if baseline else None,
             update=given.xai_update,
             seeds=given.xai_seeds,
@@ -73,7 +101,11 @@ class Options(NamedTuple):
         )
 
     def baseline_for(self, test_file: Path) -> Path:
-        return self.baseline or test_file.with_suffix(".baseline.json")
+        return self.baseline or test_file.with_suffix(SUFFIX)
+
+    def key_for(self, file: str, name: str) -> str:
+        """In a baseline that several files share, a key starts with its file."""
+        return f"{file}::{name}" if self.baseline else name
 
     def in_shard(self, item: pytest.Item) -> bool:
         index, count = self.shard

@@ -5,21 +5,26 @@ controller adds it to the benchmark session, the same way with workers and witho
 This is the only file that knows pytest-benchmark's internals.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import pytest
 
 from xaibench.evaluation.result import Result
+from xaibench.reports.results import Record
 
 GROUP = "xaibench"
 SHOWN = 5
 
 
-def add(config: pytest.Config, case_id: str, result: Result) -> None:
-    session = _session(config)
-    if session is None:
-        return
+def add(config: pytest.Config, records: Sequence[Record], params: dict[str, Any]) -> None:
+    if (session := _session(config)) is not None:
+        session.benchmarks += [_entry(r.id, r.result, params) for r in records if r.result]
+
+
+def _entry(case_id: str, result: Result, params: dict[str, Any]) -> Any:
     from pytest_benchmark.stats import Metadata
 
     name = case_id.partition("::")[2]
@@ -28,14 +33,15 @@ def add(config: pytest.Config, case_id: str, result: Result) -> None:
         fullname=case_id,
         group=GROUP,
         param=name.partition("[")[2].removesuffix("]") or None,
-        params=None,
+        # Grouping by a parameter asks every benchmark for it, and a case may have none.
+        params=defaultdict(str, params),
         extra_info={"gap": result.gap, "rounds": result.rounds, "fit_seconds": result.fit_seconds},
         cprofile_stats=None,
         has_error=False,
     )
     entry = Metadata(fixture, iterations=1, options={})
     entry.update(result.seconds)
-    session.benchmarks.append(entry)
+    return entry
 
 
 def regressed(config: pytest.Config) -> bool:

@@ -6,14 +6,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from xaibench.evaluation import display
 from xaibench.reports import overview
-from xaibench.reports.drawing import house_style, render
-from xaibench.reports.records import Record, Run
-from xaibench.reports.response_plot import response_plot
-from xaibench.reports.tables import Table
+from xaibench.reports.drawing import house_style, render, response_plot
+from xaibench.reports.overview import DETAILED
+from xaibench.reports.results import Record, Run
+from xaibench.reports.tables import Table, printable, shortened
 
-DETAILED = 50
 LISTED = 1_000
 PLOTS = 60  # Each takes about 40 ms. Every detailed case gets one before any gets a second.
 
@@ -29,40 +27,43 @@ def page(run: Run, tables: Sequence[Table], figures: Mapping[str, bytes]) -> str
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"svg": _data_address, "shortened": overview.shortened}
+    environment.filters |= {"svg": _data_address, "shortened": shortened}
     with house_style():
         cases = [_details(record, PLOTS // len(detailed)) for record in detailed]
     scored = [record for record in ranked if record.result]
-    return environment.get_template("report.html.jinja").render(
+    html = environment.get_template("report.html.jinja").render(
         status=overview.status(run),
         green=overview.is_green(run),
-        warnings=overview.warnings(run),
+        errors=overview.errors(run),
+        notes=overview.notes(run)[:DETAILED],
         paradox=overview.paradox(run),
         opening=run.opening,
-        worst=overview.gaps_table(scored[:DETAILED], ""),
+        worst=overview.weakest_table(scored[:DETAILED], ""),
         anchors=[i for i, record in enumerate(detailed) if record.result],
-        others=overview.gaps_table(scored[DETAILED:LISTED], ""),
+        others=overview.weakest_table(scored[DETAILED:LISTED], ""),
+        listed=len(scored[DETAILED:LISTED]),
         unlisted=len(scored[LISTED:]),
         cases=cases,
         tables=tables,
         figures=figures,
     )
+    return printable(html)
 
 
 def _details(record: Record, plots: int) -> dict[str, Any]:
-    details = {"title": overview.title(record), "record": record, "scores": None, "conditions": []}
+    details = {"title": overview.title(record), "record": record, "scores": None, "rules": []}
     if not (result := record.result):
         return details | {"headline": "no result", "remarks": record.notes}
-    conditions = []
-    for position, name in enumerate(overview.conditions_to_explain(record)):
+    rules = []
+    for position, name in enumerate(overview.rules_to_explain(record)):
         response = result.findings[name].response if name in result.findings else None
         plot = render(response_plot(response), "svg") if response and position < plots else None
-        conditions.append({"name": name, "lines": display.explanation(result, name), "plot": plot})
+        rules.append({"name": name, "lines": result.explanation(name), "plot": plot})
     return details | {
-        "headline": f"{result.model}: {display.headline(result)}",
+        "headline": f"{result.model}: {result.headline}",
         "scores": overview.score_table(record),
-        "conditions": conditions,
-        "remarks": [*record.notes, *display.remarks(result)],
+        "rules": rules,
+        "remarks": [*record.notes, *result.remarks()],
     }
 
 

@@ -1,4 +1,4 @@
-"""A table, and its four spellings."""
+"""A table, its four spellings, and users' text made safe for them."""
 
 import csv
 import io
@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 
 from xaibench.text import plain_table
+
+LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Table:
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def csv(self) -> str:
-        """Only the paper's tables are saved so, and they hold no user's text."""
+        """Only a suite's tables are saved so, and they hold no user's text."""
         buffer = io.StringIO()
         csv.writer(buffer, lineterminator="\n").writerows(self.rows)
         return buffer.getvalue()
@@ -42,6 +44,15 @@ class Table:
         caption = f"{self.title}. {self.note}".strip().replace("%", r"\%")
         body = plain_table(self.rows, "latex_booktabs", self.text_columns)
         return f"\\begin{{table}}\n\\centering\n\\caption{{{caption}}}\n{body}\n\\end{{table}}\n"
+
+
+def printable(text: str) -> str:
+    """Control characters, spelled out: a terminal would obey them, and XML forbids them."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", lambda m: ascii(m[0])[1:-1], text)
+
+
+def shortened(text: str, length: int = LONGEST_NAME) -> str:
+    return printable(text if len(text) <= length else text[: length - 3] + "...")
 
 
 def escape_markdown(text: str) -> str:

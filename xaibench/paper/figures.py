@@ -3,25 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from xaibench.catalog.cases import KINDS
-from xaibench.catalog.grids import PAIR_FAMILIES
-from xaibench.reports.drawing import SERIES
-from xaibench.reports.grid import MODEL_NAMES, PROTOCOLS, Grid, Point, Protocol
+from xaibench.paper.cases import KINDS
+from xaibench.paper.grids import PAIR_FAMILIES
+from xaibench.paper.protocols import MODEL_NAMES, PROTOCOLS, Grid, Point, Protocol
+from xaibench.reports.drawing import SERIES, Drawing
 
 SINGLES = [(kind,) for kind in KINDS]
 SIZES = range(2, 11)
-
-
-class Drawing(NamedTuple):
-    slug: str
-    caption: str
-    figure: Figure
 
 
 def paper_figures(grid: Grid) -> Iterator[Drawing]:

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-import xaibench as xb
-from xaibench.catalog.cases import REPAIR, Case, Term
-from xaibench.data.recipes import PAPER_ROWS
 from xaibench.data.source import Source
 from xaibench.data.specific import STABLE_ROWS, SpecificRows
 from xaibench.evaluation.calling import predictor
 from xaibench.evaluation.evaluate import train_and_score
 from xaibench.evaluation.result import Result
+from xaibench.models.network import Network
+from xaibench.models.tree import Tree
+from xaibench.paper.cases import REPAIR, WRONG_LABELS, Case, Term
+from xaibench.repairs.repair import repair
 from xaibench.rules import GENERAL
 from xaibench.rules.problem import Problem
 
@@ -24,28 +25,27 @@ def run_case(case: Case, seed: int, estimator: Any = None) -> Result:
     if estimator is None:
         estimator = built_in_model(case.model, problem)
     if case.recipe == REPAIR:
-        repaired = xb.repair(problem, estimator, rows=case.rows, seed=seed, progress=False)
+        repaired = repair(problem, estimator, rows=case.rows, seed=seed, progress=False)
         return replace(repaired.after, case=case.id)
     source = Source(problem, seed)
-    # The paper's specific sets hold each assignment once.
-    specific_rows: SpecificRows = "exhaustive" if case.rows == PAPER_ROWS else STABLE_ROWS
+    specific_rows: SpecificRows = "exhaustive" if case.exhaustive else STABLE_ROWS
     noise = (case.noise or 0) / 100
     result, model = train_and_score(source, estimator, case.rows, case.recipe, noise, specific_rows)
-    if case.recipe == "all" and specific_rows == "exhaustive":
-        result = replace(result, as_published=_as_published(case, source, model, result))
+    if case.recipe == "all" and case.exhaustive:
+        result = replace(result, extra={WRONG_LABELS: _as_published(case, source, model, result)})
     return replace(result, case=case.id)
 
 
 def built_in_model(name: str, problem: Problem) -> Any:
-    # Each import takes a moment, and most runs need two of these five.
     if name == "tree":
-        return xb.Tree()
+        return Tree()
     if name == "network":
-        return xb.Network()
+        return Network()
+    # Each of these imports takes a moment, and most runs need none of them.
     if name == "torch":
-        from xaibench.models.torch_adapter import paper_module
+        from xaibench.models.torch_adapter import TorchClassifier, paper_module
 
-        return xb.TorchClassifier(paper_module, epochs=15, learning_rate=0.02)
+        return TorchClassifier(paper_module, epochs=15, learning_rate=0.02)
     if name == "boosting":
         from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -62,7 +62,7 @@ def built_in_model(name: str, problem: Problem) -> Any:
 def warm_up(model: str) -> None:
     """Keep imports and compilation out of the time recorded for a process's first case."""
     if model != "mlp":
-        run_case(Case(model, (Term("m_of_n", 2, 2),), rows=50), seed=0)
+        run_case(Case(model, (Term("m_of_n", 2, 2),), rows=50, exhaustive=False), seed=0)
 
 
 def _as_published(case: Case, source: Source, model: Any, result: Result) -> dict[str, float]:

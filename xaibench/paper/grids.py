@@ -8,7 +8,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 from zlib import crc32
 
-from xaibench.catalog.cases import CUSTOM, KINDS, REPAIR, Case, Term
+from xaibench.paper.cases import CUSTOM, KINDS, REPAIR, Case, Term
 
 PAPER_MODELS = ("tree", "network")
 PAIR_FAMILIES = (("parity", "exact"), ("parity", "m_of_n"), ("m_of_n", "exact"))
@@ -24,7 +24,9 @@ PAPER_EXPERIMENTS = tuple(QUICK_PER_FAMILY)
 EXPERIMENTS = (*PAPER_EXPERIMENTS, "studies", "torch")
 
 
-class Place(NamedTuple):
+class Slot(NamedTuple):
+    """A case, and the experiment that it belongs to."""
+
     experiment: str
     case: Case
 
@@ -38,14 +40,15 @@ def cases(experiment: str, grid: str, *, custom: bool = False) -> list[Case]:
         models = [CUSTOM] if custom else PAPER_MODELS
         return [replace(case, model=model) for case in chosen for model in models]
     listed = {"studies": _studies, "torch": _torch}[experiment](grid == "full")
-    return list(dict.fromkeys(replace(c, model=CUSTOM) if custom else c for c in listed))
+    sampled = (replace(c, model=CUSTOM if custom else c.model, exhaustive=False) for c in listed)
+    return list(dict.fromkeys(sampled))
 
 
 @cache
-def places() -> dict[str, Place]:
+def slots() -> dict[str, Slot]:
     """Every case that a run can hold, by id."""
     return {
-        case.id: Place(experiment, case)
+        case.id: Slot(experiment, case)
         for experiment, custom in product(EXPERIMENTS, (False, True))
         for case in cases(experiment, "full", custom=custom)
     }

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from xaibench.catalog.cases import CUSTOM, KINDS, Case
-from xaibench.catalog.grids import PAPER_MODELS, cases, places
 from xaibench.evaluation.result import Result
-from xaibench.reports.records import Run
+from xaibench.paper.cases import CUSTOM, KINDS, WRONG_LABELS, Case
+from xaibench.paper.grids import PAPER_MODELS, cases, slots
+from xaibench.reports.results import Run
 from xaibench.rules import GENERAL
 
 MODEL_NAMES = {"tree": "decision tree", "network": "network", CUSTOM: "your model"}
@@ -41,8 +41,8 @@ class Grid:
     def __init__(self, run: Run) -> None:
         self._found: dict[tuple[str, str], list[tuple[Case, Result]]] = defaultdict(list)
         for result in run.results:
-            if result.case and (place := places().get(result.case)):
-                self._found[place.experiment, place.case.model].append((place.case, result))
+            if result.case and (slot := slots().get(result.case)):
+                self._found[slot.experiment, slot.case.model].append((slot.case, result))
         self._full: dict[str, list[Case]] = {}
 
     def models(self, *experiments: str) -> list[str]:
@@ -60,7 +60,7 @@ class Grid:
             if case.family == family and protocol.includes(case):
                 shares = {name: score.metrics["accuracy"] for name, score in result.scores.items()}
                 if protocol is AS_PUBLISHED:
-                    shares = result.as_published or {}
+                    shares = result.extra[WRONG_LABELS]
                 points.append(Point(case, result, [100 * shares[n] for n in (GENERAL, *family)]))
         return points
 

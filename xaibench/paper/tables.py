@@ -1,16 +1,43 @@
-"""The paper's tables, from whichever of its cases a run has."""
+"""The paper's tables, from whichever of its cases a run has, beside its published figures.
+
+Those are from Steging, Schomaker and Verheij, "The XAI paradox: Systems that perform well for the
+wrong reasons". No band is set from them.
+"""
 
 from statistics import fmean
 
-from xaibench.catalog import published
-from xaibench.catalog.cases import KINDS
-from xaibench.catalog.grids import PAIR_FAMILIES
-from xaibench.reports.grid import AS_PUBLISHED, MODEL_NAMES, PROTOCOLS, Grid, Point, family_name
+from xaibench.paper.cases import KINDS
+from xaibench.paper.grids import PAIR_FAMILIES
+from xaibench.paper.protocols import AS_PUBLISHED, MODEL_NAMES, PROTOCOLS, Grid, Point, family_name
 from xaibench.reports.tables import Table
 
 NUMBERS = {"tree": "Table 1", "network": "Table 2"}
 SIGNIFICANCE = 0.05
 PUBLISHED = "published in the paper"
+
+# Tables 1 and 2: accuracy in general, on the first condition and on the second.
+PUBLISHED_ACCURACIES = {
+    "tree": {
+        ("parity", "exact"): (98.50, 17.48, 78.75),
+        ("parity", "m_of_n"): (99.99, 30.36, 81.75),
+        ("m_of_n", "exact"): (99.99, 96.00, 32.53),
+    },
+    "network": {
+        ("parity", "exact"): (99.65, 14.59, 78.31),
+        ("parity", "m_of_n"): (100.00, 30.59, 81.65),
+        ("m_of_n", "exact"): (99.99, 99.88, 26.14),
+    },
+}
+
+# Table 3: what a larger n does to a condition's own accuracy, beside another condition.
+PUBLISHED_DIRECTIONS = {
+    ("parity", "exact"): "decreases",
+    ("parity", "m_of_n"): "decreases",
+    ("exact", "parity"): "increases",
+    ("exact", "m_of_n"): "decreases",
+    ("m_of_n", "parity"): "increases",
+    ("m_of_n", "exact"): "decreases",
+}
 
 
 def accuracy_tables(grid: Grid) -> list[Table]:
@@ -32,7 +59,7 @@ def accuracy_tables(grid: Grid) -> list[Table]:
                             "-" if protocol is AS_PUBLISHED else f"{gap:.2f}",
                         ]
                     )
-        for family, figures in published.ACCURACIES.get(model, {}).items():
+        for family, figures in PUBLISHED_ACCURACIES.get(model, {}).items():
             rows.append([PUBLISHED, family_name(family), "", *(f"{f:.2f}" for f in figures), "-"])
         number = NUMBERS.get(model, "Pairs")
         title = f"{number}, {MODEL_NAMES[model]}: mean accuracy % in general and on each condition"
@@ -48,7 +75,7 @@ def statistics_tables(grid: Grid) -> list[Table]:
 
 def _directions(grid: Grid, model: str) -> Table:
     rows = [["condition", "beside", *(protocol.name for protocol in PROTOCOLS), PUBLISHED]]
-    for (own, other), direction in published.DIRECTIONS.items():
+    for (own, other), direction in PUBLISHED_DIRECTIONS.items():
         family = (own, other) if (own, other) in PAIR_FAMILIES else (other, own)
         slopes = [_slope(grid.points(p, model, family), family.index(own)) for p in PROTOCOLS]
         rows.append([KINDS[own], KINDS[other], *slopes, direction])

@@ -1,19 +1,18 @@
 """One benchmark case: a problem, a model, and how the training rows are made."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-import xaibench as xb
-
-if TYPE_CHECKING:
-    from xaibench.rules.expressions import Condition
-    from xaibench.rules.problem import Problem
+from xaibench import catalog
+from xaibench.rules.conditions import at_least, exactly, parity
+from xaibench.rules.expressions import Condition
+from xaibench.rules.problem import Problem
+from xaibench.rules.variables import booleans
 
 KINDS = {"parity": "Parity", "m_of_n": "M-of-N", "exact": "Exact"}
 CUSTOM = "custom"
 REPAIR = "repair"
+WRONG_LABELS = "as published"  # Their key in `Result.extra`.
 
 
 class Term(NamedTuple):
@@ -30,15 +29,16 @@ class Term(NamedTuple):
 
     def over(self, parts: list[Condition]) -> Condition:
         if self.kind == "parity":
-            return xb.parity(parts)
-        return (xb.exactly if self.kind == "exact" else xb.at_least)(self.m, parts)
+            return parity(parts)
+        return (exactly if self.kind == "exact" else at_least)(self.m, parts)
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
     """Either `terms` or `study`, the name of a catalog problem, says what is learned.
 
-    `recipe` is one for negatives, or "repair". `noise` is in percent.
+    `recipe` is one for negatives, or "repair". `noise` is in percent. An `exhaustive` specific set
+    holds each assignment once, as the paper's do.
     """
 
     model: str
@@ -47,6 +47,7 @@ class Case:
     recipe: str = "at-least-one"
     noise: int | None = None
     rows: int = 150_000
+    exhaustive: bool = True
 
     @property
     def id(self) -> str:
@@ -62,6 +63,6 @@ class Case:
 
     def problem(self) -> Problem:
         if self.study:
-            return {"welfare": xb.catalog.welfare, "tort": xb.catalog.tort}[self.study]()
-        conditions = {t.kind: t.over([*xb.booleans(t.kind[0], t.n)]) for t in self.terms}
-        return xb.Problem(conditions, name="-".join(map(str, self.terms)))
+            return {"welfare": catalog.welfare, "tort": catalog.tort}[self.study]()
+        conditions = {t.kind: t.over([*booleans(t.kind[0], t.n)]) for t in self.terms}
+        return Problem(conditions, name="-".join(map(str, self.terms)))

@@ -14,11 +14,11 @@ import xaibench as xb
 from xaibench.gate import store
 from xaibench.evaluation.requirements import Requirements
 from xaibench.gate.verdict import judge
-from xaibench.catalog import grids
-from xaibench.catalog.running import run_case
+from xaibench.paper import grids
+from xaibench.paper.running import run_case
 from xaibench.reports import journal
 from xaibench.reports.merging import merge
-from xaibench.reports.records import Record, encode
+from xaibench.reports.results import Record, encode
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 BROKEN = {
