@@ -47,7 +47,8 @@ class ReportFolder:
         from xaibench.reports.page import page
 
         tables = suites.tables(run, every=True)
-        files, figures = {}, {}
+        files: dict[str, bytes] = {}
+        figures: dict[str, bytes] = {}
         for table in tables:
             spellings = {"md": table.markdown(), "csv": table.csv(), "tex": table.latex()}
             files |= {f"tables/{table.slug}.{k}": text.encode() for k, text in spellings.items()}
