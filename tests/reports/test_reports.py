@@ -1,37 +1,34 @@
 import base64
-import csv
-import json
+import io
 import re
+import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
-from statsmodels.stats.anova import AnovaRM
 
 import xaibench as xb
+from tests.results import confusion, refusals, result_of, run_of
 from xaibench.cli import main
-from xaibench.reports import journal, markdown, paper
-from xaibench.reports.folder import write_reports
-from xaibench.paper.protocols import Grid
-from xaibench.reports.merging import merge
-from xaibench.reports.results import Closing, Record, Run, encode, read_runs
+from xaibench.reports import summaries
+from xaibench.reports.results import Closing, Opening, Record, Run, read_runs
+from xaibench.rules.scores import Tally
 
-ROOT = Path(__file__).parents[2]
+FORMAT_1 = Path(__file__).parents[1] / "gate/format1/results.jsonl"
 NASTY = "<script>alert(1)</script> a|b $x^$ \"q\" 'r' ``` *s* 年齢"
 
 
-def run_of(*records):
-    return Run(journal.opening(0, "quick", None, (1, 1)), {r.id: r for r in records}, Closing(0, 1))
-
-
 def save(run, path):
-    path.write_bytes(b"".join(map(encode, [run.opening, *run.records.values(), run.closing])))
+    path.write_bytes(run.encode())
     return str(path)
+
+
+def write_reports(run, folder):
+    assert main(["report", save(run, folder / "r.jsonl"), f"--out={folder}"]) in (0, 1)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +37,13 @@ def nasty():
     rule = (xb.Integer(NASTY, 0, 9) > 4) & (kind == "<b>")
     problem = xb.Problem({NASTY: rule}, name=NASTY, labels=("<i>", "</pre>"))
     result = xb.audit(problem, lambda X: np.where(X[NASTY] > 2, "</pre>", "<i>"), rows=200)
-    return Record(f"t.py::test[{NASTY}]", "failed", result, failures=(f"{NASTY}: fell",))
+    return Record(
+        f"t.py::test[{NASTY}]",
+        "failed",
+        result,
+        failures=(f"{NASTY}: fell",),
+        failed_rules=(NASTY,),
+    )
 
 
 class Parsed(HTMLParser):
@@ -71,7 +74,7 @@ def test_names_stay_text_in_the_page_its_plots_and_the_summary(tmp_path, nasty):
     summary = Parsed(rendered)
     assert not summary.tags & {"script", "i", "b", "em"}
     assert NASTY in summary.texts
-    assert rendered.count("<td") == rendered.count("</th>")
+    assert rendered.count("<td") == 2 * rendered.count("</th>")
     assert rendered.count("<pre>") == 1
 
 
@@ -82,59 +85,48 @@ def test_the_summary_stays_small_however_much_fails(nasty):
         )
         for i in range(2_000)
     ]
-    text = markdown.summary(run_of(*records))
+    text = summaries.markdown(run_of(*records))
     assert len(text.encode()) < 60_000
     assert re.search(r"and 1,99\d more", text)
 
 
-def test_the_anova_matches_statsmodels():
-    scores = np.random.default_rng(0).normal([0, 0.4], 1, (20, 2))
-    long = pd.DataFrame(scores).reset_index().melt("index")
-    expected = AnovaRM(long, "value", "index", within=["variable"]).fit().anova_table.iloc[0]
-    assert paper.repeated_measures(*map(tuple, scores.T)) == pytest.approx(
-        (expected["F Value"], expected["Pr > F"])
+def test_every_report_shows_every_set_and_ranks_by_the_weakest(tmp_path, capsys):
+    at_the_line = result_of(near=confusion(700), real=refusals(3, 41), edges=refusals(0, 0))
+    everywhere = result_of(specific=Tally(rows=900, violations=90), edges=refusals(6, 6))
+    write_reports(
+        run_of(Record("case-a", result=everywhere), Record("case-b", result=at_the_line)), tmp_path
     )
+    files = [(tmp_path / name).read_text("utf-8") for name in ("summary.md", "report.html")]
+    for text in [capsys.readouterr().out, *files]:
+        expected = ["case-b", "adult (near)", "700 of 2,000", "adult (real)", "3 of 41", "0 of 0"]
+        expected += ["case-a", "90 of 900", "6 of 6"]
+        positions = [text.index(each) for each in expected]
+        assert positions == sorted(positions)
+    assert Parsed(files[1]).sources == ["#case0", "#case1"]
 
 
-@pytest.fixture(scope="module")
-def reference():
-    return merge([ROOT / "benchmarks/reference.jsonl.xz"])
+def test_any_name_survives_a_windows_console(tmp_path, monkeypatch):
+    run = run_of(Record("case", result=result_of(specific={"≥ 18\x1b[2J": confusion()})))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["report", save(run, tmp_path / "r.jsonl")]) == 0
+    assert rb"\u2265 18\x1b[2J" in sys.stdout.buffer.getvalue()
 
 
-def test_table_cells_are_plain_means(reference):
-    table = paper.accuracy_tables(Grid(reference))[0]
-    pattern = re.compile(r"tree-parity\d+-exact\d+of\d+")
-    values = [r.specific["parity"].accuracy for r in reference.results if pattern.fullmatch(r.case)]
-    row = dict(zip(*list(csv.reader(table.csv().splitlines()))[:2], strict=True))
-    assert (row["protocol"], row["extent"]) == ("as written", "486 cases")
-    assert row["first"] == f"{100 * np.mean(values):.2f}"
+def test_format_1_results_open_whole(tmp_path):
+    [run] = read_runs(FORMAT_1)
+    record = run.records["test_old.py::test_sufficient"]
+    assert record.result.specific["adult"].false_accepts > 0
+    assert record.result.findings["adult"].boundaries[0].learned == 10
+    assert record.baseline.bands["Größe"]["specific"]["accuracy"] == (99.5, 100, 100.5)
+    assert "FAILED: 2 failed" in summaries.markdown(run)
+    assert read_runs(Path(save(run, tmp_path / "again.jsonl"))) == [run]
 
 
-def test_tables_do_not_depend_on_the_order_of_json_keys(reference):
-    record = next(r for r in reference.records.values() if r.result.as_published)
-    text = json.dumps(json.loads(record.result.to_json()), sort_keys=True)
-    resorted = Record(record.id, result=xb.Result.from_json(text))
-    assert markdown.summary(run_of(resorted)) == markdown.summary(
-        run_of(Record(record.id, result=record.result))
-    )
-
-
-def test_the_docs_quote_the_reference_run(reference):
-    grid = Grid(reference)
-    text = (ROOT / "docs/replication.md").read_text("utf-8")
-    for table in paper.accuracy_tables(grid) + paper.statistics_tables(grid):
-        assert table.markdown() in text
-
-
-def test_a_partial_grid_is_marked_in_every_table_and_figure(tmp_path, reference):
-    write_reports(run_of(*list(reference.records.values())[::151]), tmp_path)
-    figures = sorted((tmp_path / "figures").glob("*.svg"))
-    assert len(figures) == len(list((tmp_path / "figures").glob("*.png"))) == 8
-    for path in [*figures, *(tmp_path / "tables").iterdir()]:
-        text = path.read_text("utf-8")
-        assert re.search(r"\d of [\d,]+ cases", text), path
-        assert ("as published" in text) == ("reconstruction, wrong labels" in text), path
-        assert path.suffix != ".tex" or not re.search(r"(?<!\\)%", text)
+def test_shards_that_are_all_empty_do_not_pass(tmp_path, capsys):
+    shards = [Run(Opening.now(0, "quick", None, (i, 2)), closing=Closing(0, 1)) for i in (1, 2)]
+    files = [save(run, tmp_path / f"{i}.jsonl") for i, run in enumerate(shards)]
+    assert main(["report", *files]) == 1
+    assert "no shard has a test" in capsys.readouterr().out
 
 
 def test_compacting_keeps_every_score(tmp_path, nasty):
@@ -152,8 +144,10 @@ def test_compacting_keeps_every_score(tmp_path, nasty):
         (lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n") + b"\r\n", 0, "PASSED"),
         (lambda text: text[:-9], 1, "interrupted"),
         (lambda text: text.replace(b'"general"', b'"genera'), 2, "line 2, is damaged"),
-        (lambda text: text.replace(b'"format":1', b'"format":2'), 2, "Upgrade xaibench"),
+        (lambda text: text.replace(b'"format":2', b'"format":3'), 2, "Upgrade xaibench"),
         (lambda text: text.partition(b"\n")[2], 2, "does not start with"),
+        (lambda text: b"[1]\n" + text, 2, "line 1, is damaged"),
+        (lambda text: text.replace(b'"format":2', b'"format":1'), 2, "not a stored Result"),
         (lambda text: b"", 2, "does not start with"),
         (lambda text: text + text.replace(b'"rows":200', b'"rows":20'), 2, "disagree on case"),
         (lambda text: text + text.replace(b'"numpy":"', b'"numpy":"9'), 2, "has versions"),

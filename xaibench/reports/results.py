@@ -246,6 +246,8 @@ def merge(paths: Sequence[Path]) -> Run:
         raise ResultsError(f"these runs do not belong together: they were cut into {counts} shards")
     if missing := [str(i) for i in range(1, counts[0] + 1) if (i, counts[0]) not in shards]:
         merged.errors.append(f"missing: shard {', '.join(missing)} of {counts[0]}")
+    elif counts[0] > 1 and not any(run.tests or run.records for _, run in runs):
+        merged.errors.append("no shard has a test")
     closings = [run.closing for _, run in runs if run.closing]
     if len(closings) == len(runs):
         merged.closing = Closing(
