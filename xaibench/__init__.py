@@ -8,44 +8,61 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from xaibench import catalog as catalog
-    from xaibench.data.frames import specific_set as specific_set
-    from xaibench.data.frames import training_set as training_set
-    from xaibench.evaluation.audit import audit as audit
+    from xaibench.data.inference import variables as variables
     from xaibench.diagnosis.causes import coverage as coverage
+    from xaibench.evaluation.audit import audit as audit
     from xaibench.evaluation.evaluate import evaluate as evaluate
-    from xaibench.repairs.repair import repair as repair
+    from xaibench.evaluation.exports import specific_set as specific_set
+    from xaibench.evaluation.exports import training_set as training_set
+    from xaibench.evaluation.plan import Plan as Plan
+    from xaibench.evaluation.plan import plan as plan
     from xaibench.evaluation.result import Result as Result
+    from xaibench.logic.expressions import Condition as Condition
+    from xaibench.logic.functions import at_least as at_least
+    from xaibench.logic.functions import exactly as exactly
+    from xaibench.logic.functions import parity as parity
+    from xaibench.logic.functions import predicate as predicate
+    from xaibench.logic.variables import Boolean as Boolean
+    from xaibench.logic.variables import Category as Category
+    from xaibench.logic.variables import Date as Date
+    from xaibench.logic.variables import Integer as Integer
+    from xaibench.logic.variables import Real as Real
+    from xaibench.logic.variables import booleans as booleans
+    from xaibench.models.model import Model as Model
     from xaibench.models.network import Network as Network
     from xaibench.models.torch_adapter import TorchClassifier as TorchClassifier
     from xaibench.models.tree import Tree as Tree
-    from xaibench.rules.conditions import at_least as at_least
-    from xaibench.rules.conditions import exactly as exactly
-    from xaibench.rules.conditions import parity as parity
-    from xaibench.rules.conditions import predicate as predicate
-    from xaibench.rules.expressions import Condition as Condition
+    from xaibench.repairs.repair import repair as repair
+    from xaibench.rules.conditional import when as when
+    from xaibench.rules.paired import decreasing as decreasing
+    from xaibench.rules.paired import increasing as increasing
+    from xaibench.rules.paired import invariant as invariant
     from xaibench.rules.problem import Problem as Problem
-    from xaibench.rules.variables import Boolean as Boolean
-    from xaibench.rules.variables import Category as Category
-    from xaibench.rules.variables import Integer as Integer
-    from xaibench.rules.variables import Real as Real
-    from xaibench.rules.variables import booleans as booleans
+    from xaibench.rules.rule import Probes as Probes
+    from xaibench.rules.rule import Rule as Rule
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "rules.variables": ("Boolean", "Category", "Integer", "Real", "booleans"),
-    "rules.expressions": ("Condition",),
-    "rules.conditions": ("at_least", "exactly", "parity", "predicate"),
+    "logic.variables": ("Boolean", "Category", "Date", "Integer", "Real", "booleans"),
+    "logic.expressions": ("Condition",),
+    "logic.functions": ("at_least", "exactly", "parity", "predicate"),
+    "data.inference": ("variables",),
+    "rules.rule": ("Probes", "Rule"),
+    "rules.conditional": ("when",),
+    "rules.paired": ("decreasing", "increasing", "invariant"),
     "rules.problem": ("Problem",),
-    "data.frames": ("specific_set", "training_set"),
+    "models.model": ("Model",),
     "models.network": ("Network",),
     "models.torch_adapter": ("TorchClassifier",),
     "models.tree": ("Tree",),
-    "evaluation.audit": ("audit",),
     "diagnosis.causes": ("coverage",),
+    "evaluation.audit": ("audit",),
     "evaluation.evaluate": ("evaluate",),
-    "repairs.repair": ("repair",),
+    "evaluation.exports": ("specific_set", "training_set"),
+    "evaluation.plan": ("Plan", "plan"),
     "evaluation.result": ("Result",),
+    "repairs.repair": ("repair",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = [*_HOME_OF, "catalog"]

@@ -1,8 +1,8 @@
 """Ready problems: welfare benefit and Dutch tort law."""
 
-from xaibench.rules.conditions import at_least
+from xaibench.logic.functions import at_least
+from xaibench.logic.variables import Boolean, Category, Integer
 from xaibench.rules.problem import Problem
-from xaibench.rules.variables import Boolean, Category, Integer
 
 
 def welfare() -> Problem:

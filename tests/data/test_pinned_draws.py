@@ -67,4 +67,4 @@ KEYED = {
 
 @pytest.mark.parametrize("key", KEYED)
 def test_stream_keys_are_what_format_1_baselines_hold(key):
-    assert KEYED[key]().identity == key
+    assert KEYED[key]().stream_key == key

@@ -180,9 +180,3 @@ def test_an_enumeration_past_the_limit_is_refused():
     problem = xb.Problem({"wide": xb.parity(xb.booleans("p", 21))})
     with pytest.raises(ValueError, match=r"'wide' is past the limit of 1,048,576"):
         xb.specific_set(problem, "wide", "exhaustive")
-
-
-def test_a_rare_condition_is_refused_without_trying():
-    problem = xb.Problem({"rare": xb.Real("u", 0, 1) + xb.Real("v", 0, 1) > 1.99})
-    with pytest.raises(ValueError, match=r"\['rare'\] are too rare to sample"):
-        xb.training_set(problem)

@@ -58,7 +58,7 @@ def test_counterexamples_are_true_twins(truth, stuck):
 
     known = {tuple(row.values()): truth.accepts(row, c0=stuck) for row in truth.rows}
     for name, finding in xb.audit(truth.problem, answers, rows=200).findings.items():
-        for pair in finding.counterexamples:
+        for pair in filter(lambda pair: pair.twin, finding.counterexamples):
             rows = (pair.row, pair.row | pair.twin)
             assert pair.rule_says == tuple(map(truth.accepts, rows))
             assert pair.model_says == tuple(truth.accepts(row, c0=stuck) for row in rows)
@@ -128,7 +128,7 @@ def test_both_ends_of_a_range_get_their_own_boundary():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (lambda X: rule(X)[1:], r"shape \(9999,\) for 10,000 rows"),
+        (lambda X: rule(X)[1:], r"shape \(\d+,\) for [\d,]+ rows"),
         (lambda X: True, r"shape \(\)"),
         (lambda X: np.where(X.age > 50, np.nan, 1), "NaN"),
         (lambda X: X.age / 101, "probabilities"),

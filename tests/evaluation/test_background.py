@@ -56,7 +56,7 @@ def test_a_shortcut_through_an_undeclared_column_is_caught(real):
     [
         lambda X: X[X.columns[::-1]],
         lambda X: X.astype({"age": float, "resident": int, "employed": "category"}),
-        lambda X: X.astype({"age": str, "resident": object, "employed": object}),
+        lambda X: X.astype({"age": object, "resident": object, "employed": object}),
         lambda X: X.astype({"employed": pd.CategoricalDtype(["yes", "maybe", "no"])}),
         lambda X: X.convert_dtypes(),
         lambda X: X.set_axis([0] * len(X)),
@@ -71,11 +71,12 @@ def test_the_same_rows_in_other_types_give_the_same_scores(real, saved):
     assert xb.audit(PROBLEM, model, background=saved(real), rows=500).scores == expected
 
 
-def test_rows_with_an_empty_declared_cell_are_left_out_and_counted(real):
+def test_only_rows_whose_outcome_is_unknown_are_left_out(real):
     real = real.astype({"age": float})
     real.iloc[:3, 1], real.iloc[2:5, 3], real.iloc[9, 0] = np.nan, " ", np.nan
     result = xb.audit(PROBLEM, rule, background=real)
-    assert (result.background_left_out, result.general.rows) == (5, 995)
+    open_rows = real[:5].query("resident and employed != 'no' and not age < 18")
+    assert result.background_left_out == len(open_rows) == 1_000 - result.general.rows == 2
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,6 @@ def test_rows_with_an_empty_declared_cell_are_left_out_and_counted(real):
     [
         (lambda X: X.replace("yes", "Yes "), "column 'employed' holds 'Yes ' at index 'id"),
         (lambda X: X.rename(columns={"age": "Age "}), r"column 'age' \(there is 'Age '\)"),
-        (lambda X: X.assign(age=X.age * 12), "'age' holds .* declared range 0..100"),
         (lambda X: X.assign(age=X.age + 0.5), "not a whole number"),
         (lambda X: X.assign(age="1,200"), "'1,200' .* not a number"),
         (lambda X: X.assign(resident="no"), "'resident' holds 'no'"),
@@ -100,7 +100,7 @@ def test_bad_backgrounds_name_the_cause(real, spoil, message):
 
 
 def test_evaluate_trains_and_tests_on_different_background_rows(real):
-    seen = {}
+    seen, real["employed"] = {}, real.employed.astype("category")
 
     class Spy(HistGradientBoostingClassifier):
         def fit(self, X, y):

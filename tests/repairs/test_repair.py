@@ -70,7 +70,7 @@ def test_it_adds_to_the_users_rows_and_changes_none():
         {
             "extra": rng.random(900),
             "ok": (rng.random(900) < 0.7) * 1.0,
-            "region": rng.choice(["n", "s"], 900),
+            "region": pd.Categorical(rng.choice(["n", "s"], 900)),
             "age": rng.integers(18, 90, 900),
         }
     )

@@ -15,11 +15,13 @@ three = xb.booleans("b", 3)
 @given(problems())
 def test_chances_match_a_count_of_every_row(truth):
     problem, rows = truth.problem, truth.rows
-    assert problem.space.chance(problem.accepted) == pytest.approx(
+    assert problem.space.chance(problem.outcome_event(1)) == pytest.approx(
         np.mean([truth.accepts(row) for row in rows])
     )
     for name in truth.conditions:
-        chance = sum(problem.space.chance(problem.deciding(name, side)) for side in (False, True))
+        chance = sum(
+            problem.space.chance(problem.deciding_event(name, side)) for side in (False, True)
+        )
         assert chance == pytest.approx(np.mean([truth.decides(name, row) for row in rows]))
 
 
@@ -49,7 +51,7 @@ BAD = [
     (lambda: xb.Problem({"a": age > 1}, irrelevant=[age]), "listed as irrelevant"),
     (lambda: xb.Problem({"a": age > 100}), "'a' .* can never be true"),
     (lambda: xb.Problem({"a": flag | ~flag}), "'a' .* can never be false"),
-    (lambda: xb.Problem({"a": abs(debt - 1) < 1e-9}), "'a' .* too rare to sample"),
+    (lambda: xb.Problem({"a": debt * income > 46}), "'a' .* never be true, .* a search found none"),
     (lambda: xb.Problem({"f": flag, "a": age > 60, "b": age < 18}), r"\['a', 'b'\] contradict"),
     (lambda: xb.Problem({"adult": age >= 18, "old": age >= 60}), "'adult' can never decide"),
     (lambda: xb.Problem({"a": age > 1, "f": flag}, decision=flag), "'a' can never decide"),

@@ -1,1 +1,1 @@
-"""Rows: sampling, training recipes, specific sets, twins and background data."""
+"""Rows: users' frames, sampling, training recipes, and the rows that rules are tested on."""

@@ -1,116 +1,127 @@
-"""Rows built on the user's real ones, so that a model is probed near its own data."""
+"""Rows built on existing ones, so that a model is probed near its own data."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from xaibench.data.dataset import Dataset, checked_rows, concatenate
-from xaibench.data.reading import read_rows
-from xaibench.data.sampling import draw_condition
-from xaibench.rules.expressions import Array, Columns
-from xaibench.rules.problem import Problem
+from xaibench.data.rows import Rows, concatenate
+from xaibench.data.sampling import draw
+from xaibench.data.specific import Balanced
+from xaibench.logic.expressions import UNKNOWN, Array, Condition
+from xaibench.logic.formulas import TRUE, Formula, every
+from xaibench.logic.policy import Policy
 
 MIN_ROWS = 20
-TRIES = 30
+TRIES = 8
+WORTH_REPEATING = 0.02
 
 
-class Background:
-    def __init__(
-        self, rows: Dataset, left_out: int = 0, described: str = "background rows"
-    ) -> None:
-        self.problem, self.rows = rows.problem, rows
-        self.left_out, self.described = left_out, described
-        if len(rows) < MIN_ROWS:
-            gaps = f" ({left_out:,} more have an empty declared cell)" if left_out else ""
-            raise ValueError(f"too few {described}: {len(rows)}{gaps}; {MIN_ROWS} are needed")
+class Focus(NamedTuple):
+    """The condition under test.
+
+    Attributes:
+        matters: On which rows its truth makes a difference to what a model should answer.
+        context: The same as an event, to draw such rows.
+    """
+
+    name: str
+    condition: Condition
+    matters: Callable[[Rows], Array]
+    context: Formula
 
     @classmethod
-    def read(cls, problem: Problem, frame: pd.DataFrame | None) -> Background | None:
-        if frame is None:
-            return None
-        rows = read_rows(problem, frame, "background")
-        return cls(rows, left_out=len(frame) - len(rows))
+    def on_decision(cls, policy: Policy, name: str) -> Focus:
+        """For one of the conditions that make the decision."""
 
-    @cached_property
-    def truths(self) -> Columns:
-        return self.problem.truths(self.rows.columns)
+        def matters(rows: Rows) -> Array:
+            return np.broadcast_to(policy.turns_on(name, rows.truths()), len(rows))
 
-    def halves(self, rng: np.random.Generator) -> tuple[Background, Background]:
-        """One part to train on and one to test on."""
-        first, second = (
-            Background(self.rows.take(np.sort(part)), self.left_out, f"{self.described} per half")
-            for part in np.array_split(rng.permutation(len(self.rows)), 2)
-        )
-        return first, second
+        return cls(name, policy.conditions[name], matters, policy.turning_event(name))
 
-    def surround(self, drawn: Dataset, rng: np.random.Generator) -> Dataset:
-        """Keep the rules' variables, and take every other column from real rows."""
-        real = self.rows.take(rng.integers(len(self.rows), size=len(drawn)))
-        return real.with_values({name: drawn.columns[name] for name in self.problem.rule_variables})
+    @classmethod
+    def alone(cls, name: str, condition: Condition) -> Focus:
+        return cls(name, condition, lambda rows: np.ones(len(rows), bool), TRUE)
 
-    def usable(self, name: str, rng: np.random.Generator) -> Array:
-        """The rows on which some values of this condition's variables let it decide."""
-        found = self.problem.decided_by(name, self.truths)
-        for attempt in range(TRIES if self.problem.neighbours(name) else 0):
-            rest = np.flatnonzero(~found)
-            found[rest] = self._propose(name, rest, bool(attempt % 2), rng)[1]
-        if found.sum() < MIN_ROWS:
-            raise ValueError(
-                f"too few usable {self.described} for condition {name!r}: it can decide on "
-                f"{found.sum()} of {len(found):,}, and {MIN_ROWS} are needed"
-            )
-        return np.flatnonzero(found)
 
-    def specific_set(
-        self, name: str, usable: Array, rows: int, rng: np.random.Generator
-    ) -> Dataset:
-        """Usable rows with this condition's variables redrawn, half to each truth."""
-        half = -(-checked_rows("specific_rows", rows, self.problem, minimum=10) // 2)
-        chance = self.problem.space.chance(self.problem.formulas[name])
-        sides, weights = [], []
-        for truth in (False, True):
-            side, kept_share = self._side(name, usable, truth, half, rng)
-            sides.append(side)
-            weights.append(np.full(half, kept_share * (chance if truth else 1 - chance)))
-        both, weight = concatenate(*sides), np.concatenate(weights)
-        # Where both truths lead to one outcome, as under xor, thin the rarer to stay uniform.
-        heaviest = np.array([weight[both.accepted == o].max(initial=0) for o in (False, True)])
-        if not heaviest.all():
-            raise ValueError(f"on the background rows, condition {name!r} gives only one outcome")
-        kept = rng.random(len(both)) * heaviest.take(both.accepted) <= weight
-        share = weight[both.accepted].sum() / weight.sum()
-        return replace(both if kept.all() else both.take(kept), natural_share=float(share))
+def require_enough(rows: Rows, described: str) -> Rows:
+    if len(rows) < MIN_ROWS:
+        raise ValueError(f"too few {described}: {len(rows)}; {MIN_ROWS} are needed")
+    return rows
 
-    def _side(
-        self, name: str, usable: Array, truth: bool, rows: int, rng: np.random.Generator
-    ) -> tuple[Dataset, float]:
-        """Rows with this truth on which the condition decides, and the share of tries that did."""
-        parts: list[Dataset] = []
-        for _ in range(10 * TRIES):
-            picked = np.resize(rng.permutation(usable), rows)
-            drawn, decides = self._propose(name, picked, truth, rng)
-            own = {variable: values[decides] for variable, values in drawn.items()}
-            parts.append(self.rows.take(picked[decides]).with_values(own))
-            if (found := sum(map(len, parts))) >= rows:
-                side = concatenate(*parts).take(np.arange(rows)) if parts[1:] else parts[0]
-                return side, found / (rows * len(parts))
+
+def usable_rows(background: Rows, name: str) -> Rows:
+    """The rows on which some values of this condition's variables could let it decide."""
+    policy = background.policy
+    truths = background.truths() | dict.fromkeys(
+        policy.neighbours(name), np.array(UNKNOWN, np.int8)
+    )
+    if_true, if_false = (policy.decide_if(name, truth, truths) for truth in (True, False))
+    usable = np.broadcast_to((if_true != if_false) | (if_true == UNKNOWN), len(background))
+    if usable.sum() < MIN_ROWS:
         raise ValueError(
-            f"condition {name!r} is too rare to sample on the background rows: where it is "
-            f"{str(truth).lower()}, {self.problem.neighbours(name)} nearly always settle the row"
+            f"too few usable background rows for condition {name!r}: it can decide on "
+            f"{usable.sum()} of {len(background):,}, and {MIN_ROWS} are needed"
         )
+    return background.take(usable)
 
-    def _propose(
-        self, name: str, picked: Array, truth: bool, rng: np.random.Generator
-    ) -> tuple[Columns, Array]:
-        """New values for the condition's variables on these rows, and where it then decides."""
-        drawn = draw_condition(self.problem, name, np.full(len(picked), truth), rng)
-        truths = {other: values[picked] for other, values in self.truths.items()}
-        for other in self.problem.neighbours(name):
-            condition = self.problem.conditions[other]
-            columns = {v: self.rows.columns[v][picked] for v in condition.variables}
-            truths[other] = condition.evaluate(columns | drawn)
-        return drawn, self.problem.decided_by(name, truths)
+
+def redrawn(
+    rows: Rows, focus: Focus, truth: bool, count: int, rng: np.random.Generator
+) -> tuple[Rows, float]:
+    """Rows whose focus has this truth and matters, and the share of tries that gave one.
+
+    Only the focus's own variables are drawn anew. Where other conditions share those and nearly
+    always stand in the way, their variables are drawn too.
+    """
+    space, own = rows.policy.space, focus.condition.variables
+    event = space.sides(focus.condition)[truth]
+    parts: list[Rows] = []
+    tried, size, share = 0, count, 0.0
+    for attempt in range(TRIES):
+        drawn = draw(space, [event], np.zeros(size, np.intp), rng, space.bits(own))
+        proposed = rows.sample(size, rng).with_values(drawn)
+        parts.append(
+            proposed.take(focus.matters(proposed) & (focus.condition.evaluate(proposed) == truth))
+        )
+        tried, found = tried + size, sum(map(len, parts))
+        share = found / tried if len(drawn) == len(own) else share
+        if found >= count:
+            break
+        wider = every(event, focus.context)
+        if not attempt and share < WORTH_REPEATING and space.is_possible(wider):
+            event = wider
+        else:
+            size = min(8 * count, int(1.1 * (count - found) * tried / max(found, 1)) + 10)
+    if not found:
+        raise ValueError(
+            f"on the background rows, {focus.name!r} ({focus.condition.text}) never matters "
+            f"while it is {str(truth).lower()}. Can the types of its columns hold such values?"
+        )
+    return concatenate(parts).head(count), max(share, 1 / tried)
+
+
+def balanced_rows(usable: Rows, focus: Focus, count: int, rng: np.random.Generator) -> Balanced:
+    """Usable rows with the condition's variables redrawn, half to each truth."""
+    policy = usable.policy
+    chances = policy.space.shares(policy.space.sides(focus.condition))
+    sides, weights = [], []
+    for truth in (False, True):
+        side, kept_share = redrawn(usable, focus, truth, -(-count // 2), rng)
+        sides.append(side)
+        weights.append(np.full(len(side), kept_share * chances[truth] / len(side)))
+    both = concatenate(sides)
+    known = both.outcomes != UNKNOWN
+    both, weight, outcomes = both.take(known), np.concatenate(weights)[known], both.outcomes[known]
+    # Where both truths lead to one outcome, as under xor, thin the rarer to stay uniform.
+    heaviest = np.array(
+        [weight[outcomes == code].max(initial=0) for code in range(len(policy.labels))]
+    )
+    if np.count_nonzero(heaviest) < 2:
+        raise ValueError(f"on the background rows, condition {focus.name!r} gives only one outcome")
+    natural = np.bincount(outcomes, weight, len(policy.labels)) / weight.sum()
+    return Balanced(
+        both.take(rng.random(len(both)) * heaviest[outcomes] <= weight), tuple(natural.tolist())
+    )

@@ -1,63 +1,65 @@
-"""Users' DataFrames and labels, checked and turned into the problem's terms."""
+"""Users' frames and labels, checked and turned into the problem's terms."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xaibench.data.dataset import Dataset
-from xaibench.rules.expressions import Array
-from xaibench.rules.problem import Problem
+from xaibench.data.frames import user_frame
+from xaibench.data.rows import Base, Rows
+from xaibench.logic.expressions import UNKNOWN, Array
+from xaibench.logic.policy import Label, Policy
 
-Labelled = tuple[pd.DataFrame, Any]
-
-
-def read_rows(problem: Problem, frame: pd.DataFrame, role: str) -> Dataset:
-    """The rows that have no empty declared cell, labelled by the rules."""
-    if not isinstance(frame, pd.DataFrame):
-        raise TypeError(f"{role} must be a pandas DataFrame, not {type(frame).__name__}")
-    if frame.columns.has_duplicates:
-        repeated = list(frame.columns[frame.columns.duplicated()])
-        raise ValueError(f"{role} has more than one column named {repeated}")
-    require_columns(list(problem.variables), frame, f"{role} lacks the declared column")
-    empty = np.logical_or.reduce([_is_empty(frame[name]) for name in problem.variables])
-    origin = np.flatnonzero(~empty)
-    columns = {name: v.read(frame[name].iloc[origin]) for name, v in problem.variables.items()}
-    accepted = problem.decide(problem.truths(columns))
-    return Dataset(problem, columns, accepted, source=frame, origin=origin)
+Labelled = tuple[Any, Any]
+"""A frame X, and its labels y."""
 
 
-def read_labelled(problem: Problem, training: Labelled) -> tuple[Dataset, Array]:
-    """The usable rows of a pair (X, y), and whether y accepts each row of X."""
+def read_rows(policy: Policy, frame: Any, role: str, names: Iterable[str] | None = None) -> Rows:
+    """Every row as it is, with its empty cells and any number outside its declared range."""
+    own = user_frame(frame, role)
+    names = list(names or policy.variables)
+    require_columns(names, own.columns, f"{role} lacks the declared column")
+    columns = {name: policy.variables[name].read(own.series(name)) for name in names}
+    return Base(policy, columns, own).rows
+
+
+def read_labelled(policy: Policy, training: Labelled) -> tuple[Rows, Array]:
+    """The rows of a pair (X, y), and the outcome that y gives each."""
     if not isinstance(training, tuple | list) or len(training) != 2:
         raise TypeError("training must be a pair (X, y)")
     frame, labels = training
-    rows = read_rows(problem, frame, "the training data")
+    rows = read_rows(policy, frame, "the training data")
     if not len(rows):
-        raise ValueError("the training data has no row without an empty declared cell")
-    return rows, read_labels(problem, labels, len(frame), "y holds")
+        raise ValueError("the training data has no rows")
+    if isinstance(frame, pd.DataFrame) and isinstance(labels, pd.Series | pd.DataFrame):
+        labels = _aligned(labels, frame.index)
+    return rows, read_labels(policy.labels, labels, len(rows), "y holds")
 
 
-def with_declared_types(problem: Problem, frame: pd.DataFrame) -> pd.DataFrame:
-    """A copy with every row, in which declared columns are typed as in generated rows."""
-    typed = frame.reset_index(drop=True)
-    for name, variable in problem.variables.items():
-        cells = typed[name][~_is_empty(typed[name])]
-        column = pd.Series(variable.show(variable.read(cells)), cells.index)
-        if len(cells) < len(typed) and column.dtype == bool:
-            column = column.astype(float)
-        typed[name] = column.reindex(typed.index)
-    return typed
+def _aligned(labels: Any, index: pd.Index[Any]) -> Any:
+    """Labels that carry the frame's index follow it. Others go by position, as in scikit-learn."""
+    numbered = labels.index.equals(pd.RangeIndex(len(labels)))
+    if numbered or labels.index.equals(index) or not labels.index.isin(index).all():
+        return labels
+    if labels.index.has_duplicates or index.has_duplicates or len(labels) != len(index):
+        raise ValueError(
+            "y has the index of X in another order or with repeats, so its order is in doubt. "
+            "Give it the same index as X, or pass y.to_numpy()"
+        )
+    return labels.loc[index]
 
 
-def read_labels(problem: Problem, labels: Any, rows: int, subject: str) -> Array:
-    """Whether each label is the accepting one. `subject` starts the error messages."""
+def read_labels(known: Sequence[Label], labels: Any, rows: int, subject: str) -> Array:
+    """Each label's position among the known ones. `subject` starts the error messages."""
     values = np.asarray(labels)
-    if values.shape == (rows, 2):
-        raise ValueError(f"{subject} two columns, like probabilities; it needs one label per row")
+    if values.shape == (rows, len(known)):
+        raise ValueError(
+            f"{subject} {len(known)} columns, like probabilities; it needs one label per row"
+        )
     if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(
             f"{subject} shape {values.shape} for {rows:,} rows; it needs one label per row"
@@ -65,34 +67,35 @@ def read_labels(problem: Problem, labels: Any, rows: int, subject: str) -> Array
     values = values.ravel()
     if (missing := pd.isna(values)).any():
         raise ValueError(f"{subject} NaN or None for {missing.sum():,} of {len(values):,} rows")
-    refused, accepted = (np.asarray(values == label) for label in problem.labels)
-    if (unknown := ~(refused | accepted)).any():
+    codes = np.full(rows, UNKNOWN, np.int8)
+    for code, label in enumerate(known):
+        codes += np.asarray(values == label).view(np.int8) * np.int8(code + 1)
+    if (unknown := codes == UNKNOWN).any():
         example = values[unknown][:1].tolist()[0]
         if isinstance(example, float) and not example.is_integer():
             raise ValueError(
-                f"{subject} probabilities or scores, such as {example:.3g}; "
-                f"turn them into the labels {problem.labels}"
+                f"{subject} probabilities or scores, such as {example:.3g}; turn them into the "
+                f"labels {tuple(known)}, or give a cut-off: xb.Model(model, cutoff=0.5)"
             )
         raise ValueError(
-            f"{subject} the unknown label {example!r}; the problem's are {problem.labels}. "
+            f"{subject} the unknown label {example!r}; the problem's are {tuple(known)}. "
             "Name your own with Problem(..., labels=(refused, accepted))"
         )
-    return accepted
+    return codes
 
 
-def require_columns(names: list[Any], frame: pd.DataFrame, complaint: str) -> None:
-    missing = [name for name in names if name not in frame.columns]
-    if missing:
-        present = {str(column).lower(): column for column in frame.columns if column not in names}
+def label_series(known: Sequence[Label], outcomes: Array) -> pd.Series[Any]:
+    """An unknown outcome is an empty cell."""
+    labels = pd.Series(np.take(known, outcomes), name="label")
+    if not (unknown := outcomes == UNKNOWN).any():
+        return labels
+    return labels.convert_dtypes().mask(unknown)
+
+
+def require_columns(names: Sequence[Any], columns: Sequence[Any], complaint: str) -> None:
+    if missing := [name for name in names if name not in columns]:
+        present = {str(column).lower(): column for column in columns if column not in names}
         close = get_close_matches(str(missing[0]).lower(), present, n=1)
         hint = f" (there is {present[close[0]]!r})" if close else ""
         more = f" and {len(missing) - 1} more" if missing[1:] else ""
         raise ValueError(f"{complaint} {missing[0]!r}{hint}{more}")
-
-
-def _is_empty(cells: pd.Series[Any]) -> Array:
-    empty = cells.isna().to_numpy()
-    if cells.dtype.kind in "biuf":
-        return empty
-    blanks = [value for value in cells.unique() if isinstance(value, str) and not value.strip()]
-    return np.asarray(empty | cells.isin(blanks).to_numpy())

@@ -1,65 +1,81 @@
-"""Training and general sets: half accepted rows, half refused by one of three recipes."""
-
-from dataclasses import replace
+"""Training and general sets: each outcome equally often, with refusals by one of three recipes."""
 
 import numpy as np
 
-from xaibench.data.dataset import Dataset, checked_rows, complete
+from xaibench.checks import share
+from xaibench.data.rows import Rows, checked_rows, generated
 from xaibench.data.sampling import draw
-from xaibench.rules.checks import share
-from xaibench.rules.logic import Formula, being, every
-from xaibench.rules.problem import Problem
+from xaibench.logic.formulas import Formula, every
+from xaibench.logic.policy import ACCEPTED, Policy
 
 RECIPES = ("at-least-one", "only-one", "all")
 DEFAULT_RECIPE = RECIPES[0]
 PAPER_ROWS = 150_000
 
 
-def recipe_set(problem: Problem, rows: int, negatives: str, rng: np.random.Generator) -> Dataset:
-    """Rows in random order, with the recipe's kinds of negative in equal shares."""
-    rows = checked_rows("rows", rows, problem, minimum=max(10, 2 * len(problem.conditions)))
-    kinds = _negative_events(problem, negatives)
-    refused = rows // 2
-    shares = [refused // len(kinds) + (i < refused % len(kinds)) for i in range(len(kinds))]
-    which = np.repeat(np.arange(len(kinds) + 1), [rows - refused, *shares])
+def recipe_rows(policy: Policy, rows: int, negatives: str, rng: np.random.Generator) -> Rows:
+    """Rows in random order. Each outcome's kinds of row share its part equally."""
+    rows = checked_rows("rows", rows, policy, minimum=max(10, 2 * len(policy.conditions)))
+    outcomes = [kinds for kinds in _kinds_of_row(policy, negatives) if kinds]
+    counts = [
+        count
+        for kinds, part in zip(outcomes, _equal_parts(rows, len(outcomes)), strict=True)
+        for count in _equal_parts(part, len(kinds))
+    ]
+    which = np.repeat(np.arange(len(counts)), counts)
     rng.shuffle(which)
-    return complete(problem, draw(problem, [problem.accepted, *kinds], which, rng), rng)
+    events = [event for kinds in outcomes for event in kinds]
+    return generated(policy, draw(policy.space, events, which, rng), rng)
 
 
-def require_labels(problem: Problem) -> None:
-    if not problem.sufficient:
+def require_labels(policy: Policy) -> None:
+    if not policy.gives_labels:
         raise ValueError(
-            "a problem with sufficient=False gives no label to rows that pass its conditions, "
-            "so it can only be audited: use xb.audit"
+            "these rules do not give every row a label, as with sufficient=False, "
+            "so the problem can only be audited: use xb.audit"
         )
 
 
-def _negative_events(problem: Problem, negatives: str) -> list[Formula]:
+def _equal_parts(total: int, parts: int) -> list[int]:
+    return [total // parts + (i < total % parts) for i in range(parts)]
+
+
+def _kinds_of_row(policy: Policy, negatives: str) -> list[list[Formula]]:
+    """Per outcome, from the last to the first."""
     if negatives not in RECIPES:
         raise ValueError(f"negatives must be one of {RECIPES}, not {negatives!r}")
+    possible = policy.space.is_possible
     if negatives == "only-one":
-        return [problem.deciding(name, False) for name in problem.conditions]
-    broken = [being(False, formula) for formula in problem.formulas.values()]
-    if negatives == "at-least-one":
-        return broken if problem.is_conjunction else [being(False, problem.accepted)]
-    if not problem.is_conjunction:
-        raise ValueError("negatives='all' needs a decision that all conditions hold")
-    if not problem.space.chance(every(*broken)):
-        raise ValueError(f"negatives='all', but no row fails all of {list(problem.conditions)}")
-    return [every(*broken)]
+        others = [
+            list(
+                filter(possible, (policy.deciding_event(name, code) for name in policy.conditions))
+            )
+            for code in reversed(range(len(policy.labels) - 1))
+        ]
+        return [policy.ways_to(len(policy.labels) - 1), *others]
+    if not policy.is_conjunction:
+        if negatives == "all":
+            raise ValueError("negatives='all' needs a decision that all conditions hold")
+        return [policy.ways_to(code) for code in reversed(range(len(policy.labels)))]
+    broken = [sides.false for sides in policy.sides.values()]
+    if negatives == "all":
+        broken = [every(*broken)]
+        if not possible(broken[0]):
+            raise ValueError(f"negatives='all', but no row fails all of {list(policy.conditions)}")
+    return [[policy.outcome_event(ACCEPTED)], broken]
 
 
-def add_noise(dataset: Dataset, noise: float, rng: np.random.Generator) -> Dataset:
-    """Change one of the rules' variables in this share of the rows, and keep their labels."""
-    count = round(share("noise", noise) * len(dataset))
+def add_noise(rows: Rows, noise: float, rng: np.random.Generator) -> Rows:
+    """Change one of the rules' variables in this share of the rows."""
+    count = round(share("noise", noise) * len(rows))
     if not count:
-        return dataset
-    variables = dataset.problem.rule_variables.values()
-    noisy = rng.permutation(len(dataset))[:count]
+        return rows
+    variables = rows.policy.rule_variables.values()
+    noisy = rng.permutation(len(rows))[:count]
     changed = rng.integers(len(variables), size=count)
-    columns = dict(dataset.columns)
+    columns = {}
     for number, variable in enumerate(variables):
-        rows = noisy[changed == number]
-        values = columns[variable.name] = columns[variable.name].copy()
-        values[rows] = variable.draw_other(values[rows], rng)
-    return replace(dataset, columns=columns)
+        picked = noisy[changed == number]
+        values = columns[variable.name] = rows[variable.name].copy()
+        values[picked] = variable.draw_other(values[picked], rng)
+    return rows.with_values(columns)

@@ -1,74 +1,85 @@
-"""Uniform draws among the rows on which an event holds."""
+"""Uniform draws among the rows on which an event holds.
+
+A row is filled in group by group. Each way to fill a group is taken in proportion to the number
+of whole rows that it leads to. For "at least 2 of a, b, c", which 4 of 8 rows meet:
+
+    a = 0 leaves "b and c", with 1 row:  taken 1 time in 4.  Then b = 1, and c = 1.
+    a = 1 leaves "b or c", with 3 rows:  taken 3 times in 4. Then b = 0 one time in 3, and so on.
+
+Every row comes 1 time in 4, and no draw is wasted, however rare the event. What cannot be counted
+goes to `logic/tangles.py`.
+"""
 
 from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
 
-from xaibench.rules import logic
-from xaibench.rules.checks import whole_number
-from xaibench.rules.expressions import Array, Columns
-from xaibench.rules.logic import Formula
-from xaibench.rules.problem import Problem
-from xaibench.rules.space import Branch, Group, Space, named_stream
-
-MAX_REJECTED_VALUES = 10**9
-BATCH_ROWS = 2**18
-SMALL_TABLE = 2**16
-RARE_BRANCH = 0.05
-
-
-def stream(seed: int, problem: Problem, *role: object) -> np.random.Generator:
-    """The generator for one use. Nothing about the model or the run goes into it."""
-    return named_stream(whole_number("seed", seed, minimum=0), problem.identity, *role)
+from xaibench.logic import formulas
+from xaibench.logic.counting import Branch, Counter, Group
+from xaibench.logic.expressions import Array
+from xaibench.logic.formulas import Formula
+from xaibench.logic.space import Factor, Space
 
 
 def draw(
-    problem: Problem, events: Sequence[Formula], which: Array, rng: np.random.Generator
-) -> Columns:
-    """Draw the rules' variables, so that `events[which[i]]` holds on row i."""
-    return _draw_groups(problem, problem.space.groups, events, which, rng)
-
-
-def draw_condition(problem: Problem, name: str, truth: Array, rng: np.random.Generator) -> Columns:
-    """Draw one condition's own variables, so that it has the given truth on each row."""
-    formula = problem.formulas[name]
-    own = problem.conditions[name].variables
-    groups = [g for g in problem.space.groups if any(v.name in own for v in g.variables)]
-    drawn = _draw_groups(problem, groups, [logic.being(False, formula), formula], truth, rng)
-    return {variable: drawn[variable] for variable in own}
-
-
-def _draw_groups(
-    problem: Problem,
-    groups: Sequence[Group],
+    space: Space,
     events: Sequence[Formula],
     which: Array,
     rng: np.random.Generator,
-) -> Columns:
-    columns: Columns = {}
-    state = which.astype(np.intp)
-    for group in groups:
-        options = [_branches(problem.space, event, group) for event in events]
-        width = max(map(len, options))
-        chosen = _choose(options, width, state, rng)
-        padded = [each[min(i, len(each) - 1)] for each in options for i in range(width)]
-        if _is_quicker_to_look_up(group, padded):
-            columns |= _look_up(group, padded, chosen, rng)
+    variables: int | None = None,
+) -> dict[str, Array]:
+    """Draw so that `events[which[i]]` holds on row i. Each event must be possible.
+
+    With a bit set of `variables`, only they are drawn, and those that the events tie to them.
+    """
+    wanted = (1 << len(space.variables)) - 1 if variables is None else variables
+    columns: dict[str, Array] = {}
+    steps: list[tuple[Group, _Progress]] = []
+    which = which.astype(np.intp, copy=False)
+    for factor in space.factors(events, wanted):
+        if not factor.variables & wanted:
+            continue
+        if counter := space.counter(factor):
+            progress = _Progress(counter, factor.events, which)
+            steps += [(group, progress) for group in counter.groups]
         else:
-            columns |= _reject(problem, group, events, padded, chosen, rng)
-        numbers: dict[Formula, int] = {}
-        state = np.take([numbers.setdefault(b.rest, len(numbers)) for b in padded], chosen)
-        events = list(numbers)
+            columns |= _uncounted(space, factor, which, rng)
+    for group, progress in sorted(steps, key=lambda s: space.bits([s[0].variables[0].name])):
+        columns |= progress.fill(group, rng)
     return columns
 
 
-def _branches(space: Space, event: Formula, group: Group) -> list[Branch]:
-    branches = space.branches(event, group)
-    if group.size == 2 and branches[0].rows == 0b11:
-        # With one value per branch, a Boolean needs no second draw.
-        return [branches[0]._replace(rows=rows) for rows in (0b01, 0b10)]
-    return branches
+class _Progress:
+    """What is left of one factor's event, on each row."""
+
+    def __init__(self, counter: Counter, events: Sequence[Formula], which: Array) -> None:
+        self._counter, self._events, self._which = counter, events, which
+
+    def fill(self, group: Group, rng: np.random.Generator) -> dict[str, Array]:
+        events, state = _distinct(self._events, self._which)
+        options = [self._branches(event, group) for event in events]
+        width = max(map(len, options))
+        chosen = _choose(options, width, state, rng)
+        padded = [each[min(i, len(each) - 1)] for each in options for i in range(width)]
+        if group is self._counter.groups[-1]:
+            del self._which
+        else:
+            self._events, self._which = [branch.rest for branch in padded], chosen
+        return _look_up(group, padded, chosen, rng)
+
+    def _branches(self, event: Formula, group: Group) -> list[Branch]:
+        branches = self._counter.branches(event, group)
+        if group.size == 2 and branches[0].rows == 0b11 and not group.cells:
+            # With one value per branch, a Boolean needs no second draw.
+            return [branches[0]._replace(rows=rows) for rows in (0b01, 0b10)]
+        return branches
+
+
+def _distinct(events: Sequence[Formula], which: Array) -> tuple[list[Formula], Array]:
+    numbers: dict[Formula, int] = {}
+    renumbered = np.take([numbers.setdefault(event, len(numbers)) for event in events], which)
+    return list(numbers), renumbered
 
 
 def _choose(
@@ -87,66 +98,40 @@ def _choose(
     return chosen
 
 
-def _is_quicker_to_look_up(group: Group, branches: list[Branch]) -> bool:
-    """Listing a large table's rows pays only where rejection would be slow."""
-    rarest = min(branch.rows.bit_count() for branch in branches) / group.size
-    return group.tabulated and (group.size <= SMALL_TABLE or rarest < RARE_BRANCH)
-
-
 def _look_up(
     group: Group, branches: list[Branch], chosen: Array, rng: np.random.Generator
-) -> Columns:
-    if all(branch.rows.bit_count() == 1 for branch in branches):
-        only = group.table_rows(np.array([branch.rows.bit_length() - 1 for branch in branches]))
+) -> dict[str, Array]:
+    """One of the table's rows from each row's branch."""
+    if not group.cells and all(branch.rows.bit_count() == 1 for branch in branches):
+        only = group.table_rows(np.array([b.rows.bit_length() - 1 for b in branches]), rng)
         return {name: values.take(chosen) for name, values in only.items()}
-    members = {branch.rows: logic.positions(branch.rows) for branch in branches}
-    starts = dict(zip(members, accumulate(map(len, members.values()), initial=0), strict=False))
-    first = np.take([starts[branch.rows] for branch in branches], chosen)
-    count = np.take([len(members[branch.rows]) for branch in branches], chosen)
-    offset = (rng.random(len(chosen)) * count).astype(np.intp)
-    return group.table_rows(np.concatenate(list(members.values())).take(first + offset))
+    members = {rows: formulas.positions(rows) for rows in dict.fromkeys(b.rows for b in branches)}
+    listed = list(members.values())
+    own = np.take([list(members).index(branch.rows) for branch in branches], chosen)
+    uniform = rng.random(len(chosen))
+    counts = np.array(list(map(len, listed)))
+    ends = counts.cumsum()
+    if group.cells:
+        shares = [group.weights[rows].cumsum() / group.weights[rows].sum() for rows in listed]
+        bounds = np.concatenate([i + each for i, each in enumerate(shares)])
+        picked = np.searchsorted(bounds, own + uniform).clip((ends - counts)[own], ends[own] - 1)
+    else:
+        picked = (ends - counts)[own] + (uniform * counts[own]).astype(np.intp)
+    return group.table_rows(np.concatenate(listed).take(picked), rng)
 
 
-def _reject(
-    problem: Problem,
-    group: Group,
-    events: Sequence[Formula],
-    branches: list[Branch],
-    chosen: Array,
-    rng: np.random.Generator,
-) -> Columns:
-    """Draw freely, and keep the draws that take each row's branch."""
-    columns = {
-        v.name: np.empty(len(chosen), v.quantile(np.zeros(1)).dtype) for v in group.variables
-    }
-    width = len(branches) // len(events)
-    budget = MAX_REJECTED_VALUES // len(columns) + 100 * len(chosen)
-    for number, event in enumerate(events):
-        own = range(number * width, (number + 1) * width)
-        waiting = {i: np.flatnonzero(chosen == i) for i in own}
-        while waiting := {i: rows for i, rows in waiting.items() if len(rows)}:
-            needed = max(
-                len(rows) * group.size // branches[i].rows.bit_count()
-                for i, rows in waiting.items()
-            )
-            if needed > budget:
-                raise ValueError(_too_rare(problem, group, needed, len(chosen)))
-            size = min(BATCH_ROWS, needed + needed // 16 + 32)
-            budget -= size
-            batch = {v.name: v.draw(size, rng) for v in group.variables}
-            found = logic.split(event, group.truths_on(batch))
-            for i, rows in waiting.items():
-                kept = logic.positions(found.get(branches[i].rest, 0))[: len(rows)]
-                for name, values in batch.items():
-                    columns[name][rows[: len(kept)]] = values[kept]
-                waiting[i] = rows[len(kept) :]
-    return columns
-
-
-def _too_rare(problem: Problem, group: Group, needed: int, rows: int) -> str:
-    variables = {variable.name for variable in group.variables}
-    names = [name for name, c in problem.conditions.items() if variables & c.variables.keys()]
-    return (
-        f"conditions {names} are too rare to sample: {rows:,} rows would take about {needed:,} "
-        f"draws of {sorted(variables)}. Narrow their ranges, or ask for fewer rows"
-    )
+def _uncounted(
+    space: Space, factor: Factor, which: Array, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Event by event, since one alone often comes apart into factors that can be counted."""
+    events, state = _distinct(factor.events, which)
+    if len(events) == 1:
+        return space.tangle(factor.variables, events[0]).draw(len(which), rng)
+    parts = [
+        draw(space, [event], np.zeros(count, np.intp), rng, factor.variables)
+        for event, count in zip(events, np.bincount(state), strict=False)
+        if count
+    ]
+    back = np.empty(len(state), np.intp)
+    back[np.argsort(state.astype(np.uint16), kind="stable")] = np.arange(len(state))
+    return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}

@@ -1,27 +1,30 @@
 """What a model does instead of following the rules.
 
 The rules are edited, one small change at a time, for as long as that brings them closer to the
-model. Edits are chosen on half of a fresh draw, and agreement is measured on the other half.
+model. Edits are chosen on half of the test rows, and agreement is measured on the other half.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from xaibench.data.source import Source
+from xaibench.data.rows import Rows
 from xaibench.diagnosis.findings import Account, AccountKind
-from xaibench.diagnosis.thresholds import threshold_of
-from xaibench.evaluation.calling import Predict
-from xaibench.rules.expressions import Array, Condition, Symmetric
+from xaibench.diagnosis.thresholds import Threshold, threshold_of
+from xaibench.logic.expressions import Array, Condition, Expression, Symmetric, Values
+from xaibench.logic.policy import Policy
 
-PROBE_ROWS = 6_000
+MOST_ROWS, MOST_PER_RULE, FEWEST_PER_RULE = 40_000, 6_000, 200
 EDITS_PER_CONDITION = 2
 GOOD_FIT = 0.9
 SMALLEST_Z = 3.0
+
+Seen = Mapping[str, tuple[Rows, Array]]
+"""Per condition, rows that it decides and the model's outcomes for them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +32,16 @@ class Edit:
     """A part of a condition, and the truth that the model seems to give it."""
 
     part: Condition
-    truth: Array
+    truth: Callable[[Values], Array]
     kind: AccountKind
     text: str
 
 
-def accounts(source: Source, predict: Predict) -> dict[str, Account]:
-    if not source.problem.sufficient:
-        return {}
-    search = _Search(source, predict)
+def accounts(policy: Policy, seen: Seen, rng: np.random.Generator) -> dict[str, Account]:
+    search = _Search(policy, seen, rng)
     for _ in range(EDITS_PER_CONDITION):
         # The largest gain goes first, so that one fault is not blamed on every condition it hides.
-        gains = {name: search.best_edit(name)[1] for name in source.problem.conditions}
+        gains = {name: search.best_edit(name)[1] for name in seen}
         promising = sorted(filter(gains.get, gains), key=lambda name: -gains[name])
         for name in promising:
             search.improve(name)
@@ -50,50 +51,56 @@ def accounts(source: Source, predict: Predict) -> dict[str, Account]:
 
 
 class _Search:
-    def __init__(self, source: Source, predict: Predict) -> None:
-        self.problem = problem = source.problem
-        parts: dict[str, list[Array]] = {variable: [] for variable in problem.rule_variables}
-        answers = []
-        for name in problem.conditions:
-            rows = source.specific(name, PROBE_ROWS, role="probe")
-            answers.append(predict(rows))
-            for variable, arrays in parts.items():
-                arrays.append(rows.columns[variable])
-        self.columns = {variable: np.concatenate(parts.pop(variable)) for variable in list(parts)}
-        self.answers = np.concatenate(answers)
-        self.set_of_row = np.repeat(np.arange(len(answers)), list(map(len, answers)))
-        self.choosing = source.stream("halving").random(len(self.answers)) < 0.5
-        self.truths = problem.truths(self.columns)
-        self.by_rule = problem.decide(self.truths)
-        self.edits: dict[str, list[Edit]] = {name: [] for name in problem.conditions}
+    def __init__(self, policy: Policy, seen: Seen, rng: np.random.Generator) -> None:
+        self.policy = policy
+        most = min(MOST_PER_RULE, max(FEWEST_PER_RULE, MOST_ROWS // len(seen)))
+        picks = [rng.permutation(len(answers))[:most] for _, answers in seen.values()]
+        parts = [rows.take(picked) for (rows, _), picked in zip(seen.values(), picks, strict=True)]
+        self.columns = {
+            v: np.concatenate([rows[v] for rows in parts]) for v in policy.rule_variables
+        }
+        self.answers = np.concatenate(
+            [a[p] for (_, a), p in zip(seen.values(), picks, strict=True)]
+        )
+        self.set_of_row = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        self.choosing = rng.random(len(self.answers)) < 0.5
+        self.truths = policy.truths(self.columns)
+        self.by_rule = policy.decide(self.truths)
+        self.edits: dict[str, list[Edit]] = {name: [] for name in seen}
 
     def improve(self, name: str) -> None:
         edit, _ = self.best_edit(name)
         if edit:
             self.edits[name].append(edit)
-            self.truths[name] = self._truth(name, {})
+            self.truths[name] = self._truth(name, Values(self.columns), None)
 
     def best_edit(self, name: str) -> tuple[Edit | None, int]:
         """A later, more elaborate edit must clearly beat the simpler ones before it."""
-        if_true = self.problem.decide_if(name, True, self.truths)
-        counted = self.choosing & (if_true != self.problem.decide_if(name, False, self.truths))
-        wanted = if_true == self.answers
-        best, gain, right = None, 0, counted & (self.truths[name] == wanted)
-        if np.count_nonzero(counted & ~right) <= SMALLEST_Z**2:
+        if_true, if_false = (self.policy.decide_if(name, t, self.truths) for t in (True, False))
+        counted = self.choosing & ((if_true == self.answers) != (if_false == self.answers))
+        counted = np.flatnonzero(counted & (if_true != if_false))
+        wanted = (if_true == self.answers)[counted]
+        best, gain, right = None, 0, self.truths[name][counted] == wanted
+        if np.count_nonzero(~right) <= SMALLEST_Z**2:
             return None, 0
-        for edit in self._candidates(name, counted, wanted):
-            now_right = counted & (self._truth(name, {edit.part: edit.truth}) == wanted)
+        values = Values(
+            {v: self.columns[v][counted] for v in self.policy.conditions[name].variables}
+        )
+        for edit in self._candidates(name, values, wanted):
+            now_right = self._truth(name, values, edit) == wanted
             net = int(np.count_nonzero(now_right) - np.count_nonzero(right))
             if net > SMALLEST_Z * math.sqrt(np.count_nonzero(now_right != right)):
                 best, gain, right = edit, gain + net, now_right
+            if right.all():
+                break
         return best, gain
 
     def accounts(self) -> dict[str, Account]:
-        edited = self.problem.decide(self.truths)
+        edited = self.policy.decide(self.truths)
         faulty = ", ".join(f"`{name}`" for name, edits in self.edits.items() if edits)
         found = {}
         for number, (name, edits) in enumerate(self.edits.items()):
-            fresh = ~self.choosing & (self.set_of_row == number)
+            fresh = np.flatnonzero(~self.choosing & (self.set_of_row == number))
             agreement = self._agreement(edited, fresh)
             gained = agreement - self._agreement(self.by_rule, fresh)
             if agreement < GOOD_FIT:
@@ -109,58 +116,92 @@ class _Search:
         return found
 
     def _agreement(self, account: Array, rows: Array) -> float:
-        """Both outcomes count equally."""
-        same = account == self.answers
-        return float(
-            np.mean([same[rows & (self.by_rule == side)].mean() for side in (False, True)])
+        """The outcomes count equally."""
+        outcomes = self.by_rule[rows]
+        counts, same = (
+            np.bincount(outcomes),
+            np.bincount(outcomes, account[rows] == self.answers[rows]),
         )
+        return float(np.mean(same[counts > 0] / counts[counts > 0])) if len(outcomes) else 0.0
 
-    def _given(self, name: str) -> dict[Condition, Array]:
-        return {edit.part: edit.truth for edit in self.edits[name]}
+    def _edited(self, name: str, values: Values, also: Edit | None) -> Values:
+        given: dict[Condition, Array] = {}
+        for edit in filter(None, [*self.edits[name], also]):
+            given[edit.part] = edit.truth(values.assuming(given))
+        return values.assuming(given)
 
-    def _truth(self, name: str, also: dict[Condition, Array]) -> Array:
-        truth = self.problem.conditions[name].evaluate_with(self.columns, self._given(name) | also)
-        return np.broadcast_to(truth, self.answers.shape)
+    def _truth(self, name: str, values: Values, also: Edit | None) -> Array:
+        condition = self.policy.conditions[name]
+        rows = len(values.columns[next(iter(condition.variables))])
+        return np.broadcast_to(self._edited(name, values, also)[condition], rows)
 
-    def _candidates(self, name: str, counted: Array, wanted: Array) -> Iterator[Edit]:
-        whole = self.problem.conditions[name]
-        parts = [part for part in dict.fromkeys(whole.walk()) if part not in self._given(name)]
+    def _candidates(self, name: str, values: Values, wanted: Array) -> Iterator[Edit]:
+        whole, edited = self.policy.conditions[name], {edit.part.key for edit in self.edits[name]}
+        parts = [part for part in whole.walk() if part.key not in edited]
         for part in parts:
             for truth, held in ((True, "always held"), (False, "never held")):
-                if part is whole and truth in self.problem.ways_to_ignore(name):
-                    kind, text = "dropped", f"acts as if `{name}` were dropped"
+                if part is whole and truth in self.policy.ways_to_ignore(name):
+                    yield _fixed(part, truth, "dropped", f"acts as if `{name}` were dropped")
                 else:
-                    kind, text = (
+                    yield _fixed(
+                        part,
+                        truth,
                         "stuck",
                         f"acts as if `{name if part is whole else part.text}` {held}",
                     )
-                yield Edit(part, np.asarray(truth), kind, text)  # type: ignore[arg-type]
         for part in parts:
             if isinstance(part, Symmetric) and part.kind in ("at_least", "exactly", "parity"):
-                yield from _other_counts(part, part.count(self.columns, self._given(name)))
+                yield from _other_counts(part)
             elif threshold := threshold_of(part):
                 if_true, if_false = (
-                    self._truth(name, {part: np.asarray(t)}) for t in (True, False)
+                    self._truth(name, values, _fixed(part, t)) for t in (True, False)
                 )
-                rows = counted & (if_true != if_false)
-                amounts = threshold.quantity.evaluate(self.columns)
-                value = threshold.learned(amounts[rows], (if_true == wanted)[rows])
-                if value is not None:
-                    text = (
-                        f"switches at `{threshold.quantity.text}` = {value:.10g}; "
-                        f"the rule says {threshold.value:.10g}"
-                    )
-                    yield Edit(part, threshold.holds(amounts, value), "threshold", text)
+                rows = if_true != if_false
+                if gap := threshold.gap(
+                    values[threshold.quantity][rows], (if_true == wanted)[rows]
+                ):
+                    yield _moved(threshold, threshold.separating(*gap))
 
 
-def _other_counts(part: Symmetric, count: Array) -> Iterator[Edit]:
+def _fixed(part: Condition, truth: bool, kind: AccountKind = "stuck", text: str = "") -> Edit:
+    return Edit(part, lambda values: np.asarray(truth), kind, text)
+
+
+def _moved(threshold: Threshold, value: float) -> Edit:
+    text = f"switches at `{threshold.quantity.text}` = {value:.10g}; "
+    text += f"the rule says {threshold.value:.10g}"
+    return Edit(
+        threshold.part, lambda v: threshold.holds(v[threshold.quantity], value), "threshold", text
+    )
+
+
+def _other_counts(part: Symmetric) -> Iterator[Edit]:
     n, m = len(part.parts), part.counts[0]
     rule = {"at_least": f"{m}", "exactly": f"exactly {m}", "parity": "an odd number"}[part.kind]
+    count = np.arange(n + 1)
     options = {
         f"{k}" if part.kind == "at_least" else f"at least {k}": count >= k for k in range(1, n + 1)
     }
     options |= {f"exactly {k}": count == k for k in range(n + 1)}
     options |= {f"at most {k}": count <= k for k in range(1, n)}
     options["an even number"] = count & 1 == 0
-    for accepted, truth in options.items():
-        yield Edit(part, truth, "count", f"accepts {accepted} of {n}; the rule says {rule}")
+    total = Count(part)
+
+    def looked_up(table: Array) -> Callable[[Values], Array]:
+        return lambda values: table[values[total]]
+
+    for accepted, table in options.items():
+        yield Edit(
+            part, looked_up(table), "count", f"accepts {accepted} of {n}; the rule says {rule}"
+        )
+
+
+class Count(Expression):
+    """As an expression, it is computed once for all the counts that are tried."""
+
+    def __init__(self, gate: Symmetric) -> None:
+        super().__init__(gate.text, [gate])
+        self.gate = gate
+
+    def compute(self, values: Values) -> Array:
+        return self.gate.count(values)

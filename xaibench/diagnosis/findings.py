@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -61,6 +62,10 @@ class Boundary:
     def __str__(self) -> str:
         found = "no switch" if self.learned is None else f"switches at {self.learned:.10g}"
         where = f" where {self.where}" if self.where else ""
+        if self.learned not in (None, self.rule) and math.isclose(
+            self.learned or 0, self.rule, rel_tol=2e-9, abs_tol=2e-9
+        ):
+            return f"{self.quantity}{where}: puts exactly {self.rule:.10g} on the wrong side"
         return f"{self.quantity}{where}: {found}; the rule says {self.rule:.10g}"
 
 
@@ -78,6 +83,21 @@ class Curve:
 class Response:
     axis: str
     curves: tuple[Curve, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    """A group in which a rule's errors gather. `share` is its part of the rows tested."""
+
+    column: str
+    value: str
+    errors: int
+    of: int
+    share: float
+
+    def __str__(self) -> str:
+        count = f"all {self.of:,}" if self.errors == self.of else f"{self.errors:,} of {self.of:,}"
+        return f"{count} errors have {self.column} = {self.value} ({self.share:.1%} of rows do)"
 
 
 AccountKind = Literal["rule", "dropped", "stuck", "threshold", "count", "elsewhere", "unexplained"]
@@ -106,13 +126,15 @@ class Finding:
     boundaries: tuple[Boundary, ...] = ()
     response: Response | None = None
     account: Account | None = None
+    slices: tuple[Slice, ...] = ()
 
     def lines(self) -> list[tuple[str, str]]:
         """Labelled lines: the rule, and what the model does instead."""
         lines = [("rule", self.rule)]
         if self.account:
             lines.append(("model", str(self.account)))
-        return lines + [("boundary", str(boundary)) for boundary in self.boundaries]
+        lines += [("boundary", str(boundary)) for boundary in self.boundaries]
+        return lines + [("group", str(group)) for group in self.slices]
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +170,9 @@ class Coverage:
                 f"{self.contradictions:,} training labels contradict the rules (first at {first})"
             )
         if self.left_out:
-            found.append(f"{self.left_out:,} training rows have an empty cell: not counted")
+            found.append(
+                f"{self.left_out:,} training rows get no outcome from the rules: not counted"
+            )
         return found
 
     def __repr__(self) -> str:

@@ -5,28 +5,28 @@ from itertools import product
 
 import numpy as np
 
-from xaibench.data.dataset import Dataset
+from xaibench.data.rows import Rows
 from xaibench.diagnosis.findings import Curve, Response
 from xaibench.diagnosis.thresholds import thresholds_in
-from xaibench.rules.expressions import Array, Condition, Quantity, Symmetric
-from xaibench.rules.space import assignments
-from xaibench.rules.variables import Number, Variable
+from xaibench.logic.counting import assignments
+from xaibench.logic.expressions import Array, Condition, Quantity, Symmetric, Values, Variable
+from xaibench.logic.variables import Number
 
 POINTS = 24
 MAX_CURVES = 4
 
 
-def response(rows: Dataset, answers: Array, name: str) -> Response:
-    condition = rows.problem.conditions[name]
+def response(condition: Condition, rows: Rows, by_rule: Array, by_model: Array) -> Response:
+    """`by_rule` and `by_model` say which rows each accepts."""
     quantity = _quantity(condition)
     if quantity is not None:
-        axis, amounts = quantity.text, quantity.evaluate(rows.columns)
+        axis, amounts = quantity.text, quantity.evaluate(rows)
         others = [v for n, v in condition.variables.items() if n not in quantity.variables]
     elif isinstance(condition, Symmetric) and len(condition.parts) > 1:
-        axis, amounts = f"true parts, of {len(condition.parts)}", condition.count(rows.columns, {})
+        axis, amounts = f"true parts, of {len(condition.parts)}", condition.count(Values(rows))
         others = []
     else:
-        axis, amounts, others = "condition holds", condition.evaluate(rows.columns), []
+        axis, amounts, others = "condition holds", condition.evaluate(rows), []
     # No point may average over a threshold, or the rule's step would be drawn as a slope.
     steps = [
         t.value if t.symbol in ("<", ">=") else np.nextafter(t.value, np.inf)
@@ -34,7 +34,7 @@ def response(rows: Dataset, answers: Array, name: str) -> Response:
         if t.quantity.text == axis
     ]
     curves = [
-        _curve(label, amounts[kept], steps, rows.accepted[kept], answers[kept])
+        _curve(label, amounts[kept], steps, by_rule[kept], by_model[kept])
         for label, subset in _subsets(rows, others)
         if (kept := subset & np.isfinite(amounts)).any()
     ]
@@ -49,7 +49,7 @@ def _quantity(condition: Condition) -> Quantity | None:
     return quantities[0] if quantities else None
 
 
-def _subsets(rows: Dataset, variables: list[Variable]) -> Iterator[tuple[str, Array]]:
+def _subsets(rows: Rows, variables: list[Variable]) -> Iterator[tuple[str, Array]]:
     """One subset per assignment of the other variables, where they have few."""
     if assignments(variables) > MAX_CURVES:
         variables = []
@@ -57,18 +57,21 @@ def _subsets(rows: Dataset, variables: list[Variable]) -> Iterator[tuple[str, Ar
         pairs = list(zip(variables, values, strict=True))
         subset = np.ones(len(rows), bool)
         for variable, value in pairs:
-            subset &= rows.columns[variable.name] == value
+            subset &= rows[variable.name] == value
         yield " ".join(f"{v.name}={v.plain(value)}" for v, value in pairs), subset
 
 
 def _curve(label: str, amounts: Array, steps: list[float], rule: Array, model: Array) -> Curve:
     amounts = amounts.astype(np.float64)
-    edges = np.unique(amounts)
+    ordered = np.sort(amounts)
+    edges = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     if len(edges) > POINTS:
         shares = np.arange(POINTS) / POINTS
         for step in steps:  # An edge close to a step would leave a point of a few rows.
-            shares = shares[np.abs(shares - np.mean(amounts < step)) > 0.5 / POINTS]
-        edges = np.unique([*np.quantile(amounts, shares, method="lower"), *steps])
+            shares = shares[
+                np.abs(shares - np.searchsorted(ordered, step) / len(ordered)) > 0.5 / POINTS
+            ]
+        edges = np.unique([*ordered[(shares * (len(ordered) - 1)).astype(int)], *steps])
     bins = np.searchsorted(edges, amounts, side="right")
     counts = np.bincount(bins)
     x, by_rule, by_model = (

@@ -1,20 +1,14 @@
 """Test a model that is already trained."""
 
-import time
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
-from xaibench.data.background import Background
 from xaibench.data.reading import Labelled
-from xaibench.data.recipes import DEFAULT_RECIPE
-from xaibench.data.source import Source
 from xaibench.data.specific import STABLE_ROWS, SpecificRows
 from xaibench.diagnosis.causes import coverage, summarise
-from xaibench.evaluation.calling import predictor, require_column_names
+from xaibench.evaluation.plan import plan
 from xaibench.evaluation.result import Result
-from xaibench.evaluation.scoring import score_model
+from xaibench.models.model import Model
 from xaibench.rules.problem import Problem
 
 
@@ -22,40 +16,30 @@ def audit(
     problem: Problem,
     model: Any,
     *,
-    background: pd.DataFrame | None = None,
+    background: Any = None,
     training: Labelled | None = None,
     rows: int = STABLE_ROWS,
     specific_rows: SpecificRows | None = None,
+    budget: int | None = None,
     explain: bool = True,
+    progress: bool = True,
     seed: int = 0,
 ) -> Result:
-    """Score a fitted estimator, or a function from a DataFrame to labels.
+    """Score an `xb.Model`, or anything that one can be made of.
 
     Args:
-        background: Real rows. They are the general set, and supply every column of a specific
-            set but the condition's own.
+        background: Real rows. They are the general set and each rule's real set, and supply every
+            column of the other sets but the rule's own.
         training: The pair (X, y) that the model learned from, to show the cause beside each gap.
-        rows: Rows per generated test set.
+        rows: Rows in the general set and in each specific set, where those are generated.
         specific_rows: Another size for the specific sets, or "exhaustive".
+        budget: The most rows that the model may be asked about, diagnosis included.
         explain: False leaves out the findings: counterexamples, boundaries and accounts.
+        progress: Whether a long audit writes a line to standard error now and then.
         seed: Fixes every draw.
     """
-    started = time.perf_counter()
-    source = Source(problem, seed, Background.read(problem, background))
-    require_column_names(model)
+    model = Model.of(model)
+    sizes: dict[str, Any] = {"rows": rows, "specific_rows": specific_rows, "budget": budget}
+    planned = plan(problem, background=background, seed=seed, **sizes)
     covered = None if training is None else summarise(coverage(problem, *training))
-    general = source.general(rows, DEFAULT_RECIPE)
-    if not problem.sufficient:
-        # Only a row that the model accepts can show whether breaking a condition changes its mind.
-        left_out = source.background.left_out if source.background else 0
-        accepted = general.take(predictor(model)(general))
-        source = Source(
-            problem, seed, Background(accepted, left_out, "rows that the model accepts")
-        )
-    result = score_model(model, source, general, specific_rows or rows, explain)
-    return replace(
-        result,
-        coverage=covered,
-        settings={"method": "audit", "rows": len(general), **result.settings},
-        seconds=time.perf_counter() - started,
-    )
+    return replace(planned.ask(model, explain=explain, progress=progress), coverage=covered)

@@ -6,15 +6,13 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import xaibench
-
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "numba")
 
 
 @cache
 def versions() -> dict[str, str]:
     python = ".".join(platform.python_version_tuple()[:2])
-    found = {"python": python, "xaibench": xaibench.__version__}
+    found = {"python": python, "xaibench": version("xaibench")}
     return found | {name: version(name) for name in LIBRARIES}
 
 
@@ -29,6 +27,6 @@ def torch_version() -> str | None:
 @cache
 def source_digest() -> str:
     digest = hashlib.sha256()
-    for path in sorted(Path(xaibench.__file__).parent.rglob("*.py")):
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:12]

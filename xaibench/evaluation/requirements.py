@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
+from xaibench.checks import share
 from xaibench.evaluation.scorecard import Place, Scorecard
 from xaibench.rules import EDGES, GENERAL, REAL, SPECIFIC
-from xaibench.rules.checks import share
 from xaibench.rules.scores import BALANCED_ACCURACY, Fraction, Score
 from xaibench.text import percent
 

@@ -36,9 +36,23 @@ class BackgroundFacts:
 
     rows: int
     unknown: int = 0
-    unknown_accepted: int = 0
+    unknown_accepted: int | None = 0
     outside: dict[str, int] = field(default_factory=dict)
     groups: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def remarks(self) -> list[str]:
+        found = [
+            f"{count:,} background rows are outside the range of {name}: tested as they are"
+            for name, count in self.outside.items()
+        ]
+        if self.unknown:
+            accepts = (
+                ""
+                if self.unknown_accepted is None
+                else f"; the model accepts {self.unknown_accepted:,}"
+            )
+            found.append(f"the rules give no outcome for {self.unknown:,} background rows{accepts}")
+        return found
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -101,6 +115,12 @@ class Result(Scorecard):
     def weak_rules(self) -> list[str]:
         """The few rules most worth explaining, worst first."""
         weak = [place.rule for place, share in self.ranking.items() if share < WORTH_EXPLAINING]
+        # One violation matters where the rows are real, or where they come in pairs.
+        weak += [
+            p.rule
+            for p in self.ranking
+            if self.places[p].errors and self.places[p].accuracy is None
+        ]
         return list(dict.fromkeys(weak))[:EXPLAINED_RULES]
 
     def explanation(self, rule: str) -> list[tuple[str, str]]:
@@ -108,6 +128,9 @@ class Result(Scorecard):
         if (finding := self.findings.get(rule)) is None:
             return []
         lines = finding.lines()
+        moves = [getattr(score, "largest_move", None) for score in self.scores_of(rule).values()]
+        if move := max(filter(None, moves), default=0):
+            lines.append(("score", f"moves the wrong way by up to {move:.3g}"))
         if self.coverage and rule in self.coverage.conditions:
             lines.append(("cause", self.coverage.cause(rule)))
         return lines + [("example", c.text(finding.variables)) for c in finding.counterexamples]
@@ -117,16 +140,27 @@ class Result(Scorecard):
 
     def remarks(self) -> list[str]:
         found = [*self.notes, *(self.coverage.remarks() if self.coverage else ())]
-        if self.background_left_out:
-            found.append(
-                f"{self.background_left_out:,} background rows have an empty cell: left out"
-            )
+        if self.background:
+            found += self.background.remarks()
+        elif self.background_left_out:  # Only format 1 left rows out.
+            found.append(f"{self.background_left_out:,} background rows were left out")
         return found
 
     def details(self, rules: list[str]) -> list[str]:
         """Paragraphs: the table of scores, these rules' explanations, and the remarks."""
         explained = [self.explanation_text(r) for r in dict.fromkeys(rules) if r in self.findings]
-        return [plain_table(self.score_rows()), *explained, *self.remarks()]
+        moved = [
+            f"{rule}: {boundary}"
+            for rule, finding in self.findings.items()
+            for boundary in finding.boundaries
+            if rule not in rules and boundary.learned not in (None, boundary.rule)
+        ]
+        return [
+            plain_table(self.score_rows()),
+            *explained,
+            *filter(None, ["\n".join(moved)]),
+            *self.remarks(),
+        ]
 
     def to_frame(self) -> pd.DataFrame:
         """One row per test set: "general", a rule's name, and "name (near)" and so on."""

@@ -1,90 +1,139 @@
-"""Put a fitted model through the general set and every specific set."""
+"""From a model's answers to a Result."""
+
+from __future__ import annotations
 
 import time
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from xaibench.data.dataset import Dataset
-from xaibench.data.source import Source
-from xaibench.data.specific import SpecificRows
-from xaibench.diagnosis.accounts import accounts
-from xaibench.diagnosis.counterexamples import counterexamples
-from xaibench.diagnosis.findings import Finding
-from xaibench.diagnosis.responses import response
-from xaibench.diagnosis.thresholds import boundaries
-from xaibench.evaluation.calling import describe, predictor, rounds_of
+from xaibench.data.draws import Draws
+from xaibench.data.rows import Rows
+from xaibench.diagnosis.diagnose import diagnose
+from xaibench.diagnosis.hints import hints
+from xaibench.evaluation.interview import Interview
 from xaibench.evaluation.provenance import versions
-from xaibench.evaluation.result import Result
-from xaibench.rules.expressions import Array
-from xaibench.rules.scores import AnyScore, Confusion, Fraction, Refusals
+from xaibench.evaluation.result import BackgroundFacts, Result
+from xaibench.evaluation.scorecard import Place
+from xaibench.logic.expressions import UNKNOWN, Array
+from xaibench.logic.policy import REFUSED
+from xaibench.logic.variables import Number
+from xaibench.rules import GENERAL, RULE_SETS
+from xaibench.rules.conditional import confusion, refusals
+from xaibench.rules.problem import Problem
+from xaibench.rules.rule import Answered, Answers, Probes
+from xaibench.rules.scores import AnyScore
+
+GENERAL_SET = Place(GENERAL, GENERAL)
 
 
-def score_model(
-    model: Any, source: Source, general: Dataset, specific_rows: SpecificRows, explain: bool
+def result_of(
+    problem: Problem,
+    draws: Draws,
+    sets: Mapping[Place, Probes],
+    interview: Interview,
+    settings: dict[str, Any],
+    explain: bool,
+    started: float,
 ) -> Result:
-    """One specific set is in memory at a time."""
-    started = time.perf_counter()
-    problem, predict = source.problem, predictor(model)
-    general_score = score(
-        general, predict(general), len(general) if source.background else None, general=True
-    )
-    specific, findings = {}, {}
-    for name, condition in problem.conditions.items():
-        rows = source.specific(name, specific_rows)
-        if not problem.sufficient:
-            rows = rows.take(~rows.accepted)
-        answers = predict(rows)
-        specific[name] = score(rows, answers, source.usable_rows(name))
-        if explain:
-            findings[name] = Finding(
-                rule=condition.text,
-                variables=tuple(condition.variables),
-                counterexamples=counterexamples(
-                    rows, answers, name, predict, source.stream("twins", name)
-                ),
-                boundaries=boundaries(rows, answers, name),
-                response=response(rows, answers, name),
+    general = _answered(sets[GENERAL_SET], interview)
+    by_rule: dict[str, dict[str, Answered]] = {name: {} for name in problem.rules}
+    scores: dict[str, dict[str, AnyScore]] = {test_set: {} for test_set in RULE_SETS}
+    for (name, test_set), probes in sets.items():
+        if name != GENERAL:
+            rule = problem.rules[name]
+            answered = by_rule[name][test_set] = _answered(probes, interview)
+            scores[test_set][name] = _on_background(
+                rule.score(answered), probes.rows, rule.judged(answered)
             )
-    if explain and any(each.false_accepts or each.false_rejects for each in specific.values()):
-        for name, account in accounts(source, predict).items():
-            findings[name] = replace(findings[name], account=account)
+
+    def ask(pieces: list[Rows]) -> list[Answers]:
+        interview.ask(pieces)
+        return list(map(interview.answers, pieces))
+
+    facts = None if draws.background is None else _facts(draws.background, general)
+    known = _with_known_outcome(general)
+    general_score = confusion(known) if problem.gives_labels else refusals(general)
     return Result(
         problem=problem.name,
         identity=problem.identity,
-        stream_key=problem.identity,
-        model=describe(model),
-        seed=int(source.seed),
-        general=general_score,
-        specific=specific,
-        findings=findings,
-        settings={
-            "specific_rows": specific_rows if specific_rows == "exhaustive" else int(specific_rows)
-        },
-        rounds=rounds_of(model),
+        stream_key=problem.stream_key,
+        model=interview.model.name if interview.model else "answers",
+        seed=draws.seed,
+        general=replace(general_score, background_rows=general_score.rows if facts else None),
+        specific=scores["specific"],
+        near=scores["near"],
+        real=scores["real"],
+        edges=scores["edges"],
+        findings=diagnose(problem, by_rule, ask, draws) if explain else {},
+        background=facts,
+        background_left_out=facts.unknown if facts else None,
+        notes=(
+            *hints(problem, known, by_rule, interview.answers),
+            *(note for probes in sets.values() for note in probes.notes),
+        ),
+        settings=dict(settings),
+        rounds=interview.model.rounds if interview.model else None,
         seconds=time.perf_counter() - started,
-        background_left_out=source.background.left_out if source.background else None,
         versions=dict(versions()),
     )
 
 
-def score(
-    rows: Dataset, answers: Array, background_rows: int | None = None, general: bool = False
-) -> AnyScore:
-    counts = np.bincount(2 * rows.accepted + answers, minlength=4).tolist()
-    if not rows.problem.sufficient:
-        breaches, accepted = Fraction(counts[1], sum(counts[:2])), counts[1] + counts[3]
-        return Refusals(
-            rows=len(rows),
-            background_rows=background_rows,
-            breaches=breaches,
-            accepted=accepted if general else None,
-        )
-    share = rows.natural_share
-    return Confusion(
-        rows=len(rows),
-        background_rows=background_rows,
-        confusion=(tuple(counts[:2]), tuple(counts[2:])),
-        natural_shares=None if share is None else (1 - share, share),
+def mistakes(
+    problem: Problem, sets: Mapping[Place, Probes], interview: Interview
+) -> Iterator[tuple[Place, Answered, Array, Array]]:
+    """Per test set: the answers, which of them are wrong, and the outcomes expected."""
+    for place, probes in sets.items():
+        answered = _answered(probes, interview)
+        if place != GENERAL_SET:
+            rule = problem.rules[place.rule]
+            yield place, answered, rule.wrong(answered), rule.expected(probes.rows)
+        else:
+            expected = probes.rows.outcomes
+            demanded = expected != UNKNOWN if problem.gives_labels else expected == REFUSED
+            yield place, answered, demanded & (answered.answers.outcomes != expected), expected
+
+
+def _answered(probes: Probes, interview: Interview) -> Answered:
+    return Answered(probes, *map(interview.answers, probes.asked))
+
+
+def _with_known_outcome(general: Answered) -> Answered:
+    if (known := general.probes.rows.outcomes != UNKNOWN).all():
+        return general
+    return Answered(general.probes.take(known), Answers(general.answers.outcomes[known]))
+
+
+def _on_background(score: AnyScore, rows: Rows, judged: Array) -> AnyScore:
+    if rows.base.frame is None:
+        return score
+    used = np.zeros(rows.base.size, bool)
+    used[rows.origin[judged]] = True
+    return replace(score, background_rows=int(used.sum()))
+
+
+def _facts(background: Rows, general: Answered) -> BackgroundFacts:
+    policy = background.policy
+    unknown = general.probes.rows.outcomes == UNKNOWN
+    accepted = general.answers.outcomes == len(policy.labels) - 1
+    outside = {
+        name: int(np.count_nonzero((background[name] < v.low) | (background[name] > v.high)))
+        for name, v in policy.variables.items()
+        if isinstance(v, Number)
+    }
+    groups = {}
+    for name in background.base.groupings:
+        if grouping := background.grouping(name):
+            counts = zip(grouping.labels, np.bincount(grouping.codes).tolist(), strict=False)
+            groups[str(name)] = {
+                "empty" if label is None else str(label): n for label, n in counts if n
+            }
+    return BackgroundFacts(
+        rows=len(background),
+        unknown=int(unknown.sum()),
+        unknown_accepted=int((unknown & accepted).sum()) if policy.ordered else None,
+        outside={name: count for name, count in outside.items() if count},
+        groups=groups,
     )

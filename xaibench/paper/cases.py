@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xaibench import catalog
-from xaibench.rules.conditions import at_least, exactly, parity
-from xaibench.rules.expressions import Condition
+from xaibench.logic.expressions import Condition
+from xaibench.logic.functions import at_least, exactly, parity
+from xaibench.logic.variables import booleans
 from xaibench.rules.problem import Problem
-from xaibench.rules.variables import booleans
 
 KINDS = {"parity": "Parity", "m_of_n": "M-of-N", "exact": "Exact"}
 CUSTOM = "custom"

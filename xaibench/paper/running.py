@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from xaibench.data.source import Source
+from xaibench.data.draws import Draws
 from xaibench.data.specific import STABLE_ROWS, SpecificRows
-from xaibench.evaluation.calling import predictor
 from xaibench.evaluation.evaluate import train_and_score
 from xaibench.evaluation.result import Result
+from xaibench.models.model import Model
 from xaibench.models.network import Network
 from xaibench.models.tree import Tree
 from xaibench.paper.cases import REPAIR, WRONG_LABELS, Case, Term
 from xaibench.repairs.repair import repair
 from xaibench.rules import GENERAL
-from xaibench.rules.problem import Problem
+from xaibench.rules.problem import Problem, draws_for
 
 
 def run_case(case: Case, seed: int, estimator: Any = None) -> Result:
@@ -26,13 +26,15 @@ def run_case(case: Case, seed: int, estimator: Any = None) -> Result:
         estimator = built_in_model(case.model, problem)
     if case.recipe == REPAIR:
         repaired = repair(problem, estimator, rows=case.rows, seed=seed, progress=False)
-        return replace(repaired.after, case=case.id)
-    source = Source(problem, seed)
+        return replace(repaired.after, case=case.id, near={}, edges={})
+    draws = draws_for(problem, seed)
     specific_rows: SpecificRows = "exhaustive" if case.exhaustive else STABLE_ROWS
     noise = (case.noise or 0) / 100
-    result, model = train_and_score(source, estimator, case.rows, case.recipe, noise, specific_rows)
+    result, model = train_and_score(
+        problem, draws, estimator, case.rows, case.recipe, noise, specific_rows, specific_only=True
+    )
     if case.recipe == "all" and case.exhaustive:
-        result = replace(result, extra={WRONG_LABELS: _as_published(case, source, model, result)})
+        result = replace(result, extra={WRONG_LABELS: _as_published(case, draws, model, result)})
     return replace(result, case=case.id)
 
 
@@ -65,7 +67,7 @@ def warm_up(model: str) -> None:
         run_case(Case(model, (Term("m_of_n", 2, 2),), rows=50, exhaustive=False), seed=0)
 
 
-def _as_published(case: Case, source: Source, model: Any, result: Result) -> dict[str, float]:
+def _as_published(case: Case, draws: Draws, model: Model, result: Result) -> dict[str, float]:
     """Accuracy against the wrong labels that the paper's Tables 1 and 2 are consistent with.
 
     Where parity comes first, the second condition reads the row's first columns, not its own.
@@ -74,10 +76,10 @@ def _as_published(case: Case, source: Source, model: Any, result: Result) -> dic
     first, second = case.terms
     if first.kind != "parity":
         return accuracies
-    problem = source.problem
+    problem = draws.policy
     leading: list[Any] = list(problem.variables.values())[: second.n]
     mislabel = problem.conditions[first.kind] & second.over(leading)
     for name in accuracies.keys() - {GENERAL}:
-        rows = source.specific(name, "exhaustive")
-        accuracies[name] = float(np.mean(predictor(model)(rows) == mislabel.evaluate(rows.columns)))
+        rows = draws.deciding(name, "exhaustive").rows
+        accuracies[name] = float(np.mean(model.answer(rows).outcomes == mislabel.evaluate(rows)))
     return accuracies

@@ -9,22 +9,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from xaibench.data.background import Background
-from xaibench.data.dataset import Dataset, checked_rows
-from xaibench.data.reading import Labelled, read_labelled, with_declared_types
+from xaibench.data.draws import Draws
+from xaibench.data.frames import stacked
+from xaibench.data.reading import Labelled, label_series, read_labelled, read_rows
 from xaibench.data.recipes import DEFAULT_RECIPE, require_labels
-from xaibench.data.source import Source
+from xaibench.data.rows import Base, Rows, checked_rows
 from xaibench.data.specific import STABLE_ROWS
 from xaibench.diagnosis.causes import coverage, summarise
-from xaibench.evaluation.calling import fit, fresh_copy, predictor
+from xaibench.evaluation.plan import Plan
 from xaibench.evaluation.result import Result
-from xaibench.evaluation.scoring import score_model
+from xaibench.logic.expressions import Array
+from xaibench.logic.policy import ACCEPTED
+from xaibench.models.model import Model
+from xaibench.models.training import fit, fresh_copy
 from xaibench.repairs.lessons import Lessons
-from xaibench.rules import GENERAL
-from xaibench.rules.problem import Problem
+from xaibench.rules import GENERAL, SPECIFIC
+from xaibench.rules.problem import Problem, draws_for
 from xaibench.text import percent, plain_table
 
 ROUNDS = 8  # With a fit before and one after, ten fits in all.
@@ -71,7 +73,7 @@ def repair(
     *,
     rows: int,
     training: Labelled | None = None,
-    background: pd.DataFrame | None = None,
+    background: Any = None,
     progress: bool = True,
     seed: int = 0,
 ) -> Repair:
@@ -89,26 +91,27 @@ def repair(
         seed: Fixes every draw, and each `random_state` that the estimator leaves unset.
     """
     started = time.perf_counter()
-    source = Source(problem, seed, Background.read(problem, background))
+    draws = draws_for(problem, seed, background)
     require_labels(problem)
     rows = checked_rows("rows", rows, problem, ROWS_PER_CONDITION * (len(problem.conditions) + 1))
-    own, teaching, testing = _starting_point(source, training)
-    for name in problem.conditions:
-        testing.check_specific(name, STABLE_ROWS)
-    lessons = Lessons(teaching, plain=background is None and training is None)
-    general = testing.general(STABLE_ROWS, DEFAULT_RECIPE)
+    own, teaching, testing = _starting_point(draws, training)
+    lessons = Lessons(teaching, hide_noise=background is None and training is None)
+    general = (
+        testing.general(STABLE_ROWS)
+        if background is not None
+        else testing.recipe(STABLE_ROWS, DEFAULT_RECIPE, "general")
+    )
+    plan = Plan(problem, testing, general, STABLE_ROWS)
 
     def trained(X: pd.DataFrame, y: pd.Series[Any]) -> Any:
-        model = fresh_copy(estimator, source.stream("model"))
-        fit(model, X.copy(), y.copy())
-        return model
+        return fit(fresh_copy(estimator, draws.stream("model")), stacked([X]), y.copy())
 
     def scored(model: Any, data: Labelled, method: str) -> Result:
-        result = score_model(model, testing, general, STABLE_ROWS, explain=True)
+        result = plan.ask(Model.of(model))
         return replace(
             result,
             coverage=summarise(coverage(problem, *data)),
-            settings={"method": method, "rows": len(data[0]), **result.settings},
+            settings=result.settings | {"method": method, "rows": len(data[0])},
             seconds=time.perf_counter() - started,
         )
 
@@ -116,12 +119,10 @@ def repair(
         if progress:
             print(line, file=sys.stderr, flush=True)
 
-    unrepaired = own or _joined(None, [teaching.training(rows, DEFAULT_RECIPE)])
+    unrepaired = own or _joined(None, [teaching.training(rows, DEFAULT_RECIPE)[0]])
     before = scored(trained(*unrepaired), unrepaired, "before repair")
     (X, y), model = _teach(lessons, trained, own, rows, say)
-    repaired = Repair(
-        X, y, model, before, scored(model, (X, y), "repair"), _overlap(testing, general, X)
-    )
+    repaired = Repair(X, y, model, before, scored(model, (X, y), "repair"), _overlap(plan, X))
     say(repaired.verdict)
     return repaired
 
@@ -142,7 +143,7 @@ def _teach(
             continue
         data = _joined(own, added)
         model = trained(*data)
-        chosen, wrong = lessons.from_mistakes(predictor(model), share, lesson)
+        chosen, wrong = lessons.from_mistakes(_accepts(model), share, lesson)
         added.append(chosen)
         say(f"repair {lesson}/{ROUNDS}: {spent:,} new rows, wrong on {wrong:.1%} of fresh pairs")
         if wrong <= fewest_wrong:
@@ -151,7 +152,7 @@ def _teach(
     data = _joined(own, added)
     model = trained(*data)
     # Any one fit can go astray, as when a network stops on a plateau.
-    wrong = lessons.share_wrong(predictor(model), ROUNDS + 1)
+    wrong = lessons.share_wrong(_accepts(model), ROUNDS + 1)
     if best and wrong > fewest_wrong + NOTICEABLE:
         say(f"the last fit is wrong on {wrong:.1%}, so the one wrong on {fewest_wrong:.1%} is kept")
         return best
@@ -159,45 +160,45 @@ def _teach(
 
 
 def _starting_point(
-    source: Source, training: Labelled | None
-) -> tuple[Labelled | None, Source, Source]:
+    draws: Draws, training: Labelled | None
+) -> tuple[Labelled | None, Draws, Draws]:
     """The user's own rows; where new rows come from; where test rows come from."""
     if training is None:
-        return None, *source.for_training_and_testing()
-    problem = source.problem
-    usable, accepted = read_labelled(problem, training)
-    X = with_declared_types(problem, training[0])
-    own = X, pd.Series(np.take(problem.labels, accepted), name="label")
-    if source.background:
-        return own, Source(problem, source.seed, Background(usable, 0, "training rows")), source
-    if undeclared := [column for column in X.columns if column not in problem.variables]:
+        return None, *draws.for_training_and_testing()
+    rows, outcomes = read_labelled(draws.policy, training)
+    own = rows.frame(), label_series(draws.policy.labels, outcomes)
+    if draws.background is None and (undeclared := rows.base.undeclared):
         raise ValueError(
             f"the training data has the undeclared columns {undeclared}, so test rows need real "
             "values for them: pass held-out rows as background="
         )
-    return own, source, source
+    return own, draws.on(rows), draws.on(rows) if draws.background is None else draws
 
 
-def _joined(own: Labelled | None, added: list[Dataset]) -> Labelled:
-    frames, labels = [rows.frame() for rows in added], [rows.labels() for rows in added]
+def _joined(own: Labelled | None, added: list[Rows]) -> Labelled:
+    frames = [rows.frame() for rows in added]
+    labels = [label_series(rows.policy.labels, rows.outcomes) for rows in added]
     if own:
-        frames = [own[0], *(frame[own[0].columns].astype(own[0].dtypes) for frame in frames)]
-        labels.insert(0, own[1])
-    return pd.concat(frames, ignore_index=True), pd.concat(labels, ignore_index=True)
+        frames, labels = [own[0], *frames], [own[1], *labels]
+    return stacked(frames), pd.concat(labels, ignore_index=True)
 
 
-def _overlap(testing: Source, general: Dataset, X: pd.DataFrame) -> dict[str, float]:
-    declared = list(testing.problem.variables)
+def _accepts(model: Any) -> Callable[[Rows], Array]:
+    return lambda rows: Model.of(model).answer(rows).outcomes == ACCEPTED
 
-    def hashes(frame: pd.DataFrame) -> pd.Series[Any]:
-        return pd.util.hash_pandas_object(frame[declared].astype(X.dtypes[declared]), index=False)
 
-    trained_on = hashes(X)
-    shares = {GENERAL: float(hashes(general.frame()).isin(trained_on).mean())}
-    for name in testing.problem.conditions:
-        tested = hashes(testing.specific(name, STABLE_ROWS).frame())
-        shares[name] = float(tested.isin(trained_on).mean())
-    return shares
+def _overlap(plan: Plan, X: Any) -> dict[str, float]:
+    def declared(rows: Rows) -> pd.Index[Any]:
+        return pd.Index(
+            Base(plan.problem, {name: rows[name] for name in plan.problem.variables}).hashes
+        )
+
+    trained_on = declared(read_rows(plan.problem, X, "the training data"))
+    return {
+        place.rule: float(declared(probes.rows).isin(trained_on).mean())
+        for place, probes in plan.sets.items()
+        if place.test_set in (GENERAL, SPECIFIC)
+    }
 
 
 def _lowest(result: Result) -> float:

@@ -1,216 +1,278 @@
-"""A Problem: named conditions, and the decision that they make."""
+"""A Problem: named rules, and the decision that their conditions make."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from xaibench.rules import GENERAL, logic
-from xaibench.rules.expressions import Array, Columns, Condition, Symmetric, merge_variables
-from xaibench.rules.identity import identify
-from xaibench.rules.logic import FALSE, TRUE, Formula, being, every
-from xaibench.rules.space import SURVEY_ROWS, Space
-from xaibench.rules.variables import Variable
+from xaibench.data.draws import Draws
+from xaibench.data.reading import label_series, read_rows
+from xaibench.logic import formulas
+from xaibench.logic.expressions import UNKNOWN, Condition, Symmetric, Variable, merge_variables
+from xaibench.logic.formulas import Formula, every
+from xaibench.logic.policy import ACCEPTED, REFUSED, Label, Policy, first_match
+from xaibench.rules import GENERAL
+from xaibench.rules.conditional import Deciding, Necessary, When, require_possible
+from xaibench.rules.identity import identity_of
+from xaibench.rules.rule import Rule
+from xaibench.rules.stream_key import stream_key_of
 
 if TYPE_CHECKING:
-    from xaibench.rules.encoder import Encoder
+    from xaibench.data.encoder import Encoder
 
-MAX_CONDITIONS = 200
+MAX_RULES = 300
 MAX_RULE_VARIABLES = 250
+MAX_OUTCOMES = 100
 
-Label = bool | int | str
 
-
-class Problem:
+class Problem(Policy):
     """The rules that a model should follow.
 
     Args:
-        conditions: The conditions, by name. Each gets its own test set.
-        decision: A formula over those conditions. By default, all must hold.
+        conditions: The rules, by name: conditions, or `when`, `increasing` and the like.
+        decision: A formula over the conditions, true for the rows to accept; by default, all must
+            hold. Or a dict from outcomes to such formulas, of which the first to hold decides.
+        otherwise: With such a dict, the outcome where none holds.
         irrelevant: Variables that the model sees and the rules do not use.
         sufficient: False when the conditions are only necessary: a row that passes them may
             still be refused.
-        labels: What a model calls a refused row and an accepted one, in that order.
+        labels: What a model calls each outcome, from worst to best: (refused, accepted).
         name: Shown in results.
     """
 
     def __init__(
         self,
-        conditions: Mapping[str, Condition],
+        conditions: Mapping[str, Condition | Rule],
         *,
-        decision: Condition | None = None,
+        decision: Condition | Mapping[Label, Condition] | None = None,
+        otherwise: Label | None = None,
         irrelevant: Iterable[Variable] = (),
         sufficient: bool = True,
-        labels: tuple[Label, Label] = (False, True),
+        labels: tuple[Label, ...] | None = None,
         name: str | None = None,
     ) -> None:
-        self.conditions = _checked_conditions(conditions)
-        self.rules = self.conditions
-        self.rule_variables = merge_variables(self.conditions.values())
-        if len(self.rule_variables) > MAX_RULE_VARIABLES:
+        given, irrelevant = checked_rules(conditions), list(irrelevant)
+        self._arguments: dict[str, Any] = {
+            "conditions": given,
+            "decision": decision,
+            "otherwise": otherwise,
+        }
+        self._arguments |= {
+            "irrelevant": irrelevant,
+            "sufficient": sufficient,
+            "labels": labels,
+            "name": name,
+        }
+        self.sufficient = bool(sufficient)
+        plain = {key: each for key, each in given.items() if isinstance(each, Condition)}
+        kind = Deciding if sufficient else Necessary
+        rules = {key: kind(r) if isinstance(r, Condition) else r for key, r in given.items()}
+        if isinstance(decision, Mapping) != (otherwise is not None) or (
+            otherwise is not None and not sufficient
+        ):
             raise ValueError(
-                f"the conditions may use {MAX_RULE_VARIABLES} variables, "
-                f"not {len(self.rule_variables)}"
+                "a dict as decision needs otherwise=, and neither goes with sufficient=False"
             )
-        self.irrelevant = self._checked_irrelevant(irrelevant)
-        self.variables = merge_variables([*self.conditions.values(), *self.irrelevant])
-        self.gives_labels = self.sufficient = bool(sufficient)
-        self.labels = _checked_labels(labels)
-        self.name = str(name or ", ".join(self.conditions))
-
-        # The decision's leaves are the conditions; the leaves of `formulas` are their atoms.
-        self.decision = self._over_conditions(decision)
-        self.space = Space(list(self.conditions.values()))
-        self.formulas = {name: self.space.formula(c) for name, c in self.conditions.items()}
-        self.accepted = logic.substitute(self.decision, list(self.formulas.values()))
+        outcomes = [*decision, otherwise] if isinstance(decision, Mapping) else [False, True]
+        listed, ordered = checked_labels(labels, outcomes, named=isinstance(decision, Mapping))
+        by_outcome = _decision(plain, decision, otherwise, listed)
+        self._assemble(rules, plain, by_outcome, listed, ordered, irrelevant, name)
         self._check_testable()
+
+    def _assemble(
+        self,
+        rules: dict[str, Rule],
+        conditions: dict[str, Condition],
+        decision: list[Formula],
+        labels: tuple[Label, ...],
+        ordered: bool,
+        irrelevant: list[Variable],
+        name: str | None,
+    ) -> None:
+        variables = _checked_variables(rules, irrelevant)
+        gives_labels = self.sufficient and bool(conditions)
+        super().__init__(conditions, decision, labels, ordered, variables, irrelevant, gives_labels)
+        self.rules, self.name = rules, str(name or ", ".join(rules))
 
     @cached_property
     def identity(self) -> str:
-        """A digest of the variables, the decision and each condition's truth on probe rows."""
-        return identify(self)
+        """A digest of what the problem means, however it is spelled. Baselines are tied to it."""
+        return identity_of(self, self.rules)
 
     @cached_property
-    def is_conjunction(self) -> bool:
-        return not self.space.chance(logic.differ(self.accepted, every(*self.formulas.values())))
+    def stream_key(self) -> str:
+        """What its rows are seeded with."""
+        plain = len(self.rules) == len(self.conditions) and self.ordered and len(self.labels) == 2
+        return stream_key_of(self) if plain else self.identity
 
-    def truths(self, columns: Columns) -> Columns:
-        return {name: condition.evaluate(columns) for name, condition in self.conditions.items()}
-
-    def decide(self, truths: Columns) -> Array:
-        return logic.evaluate(self.decision, [truths[name] for name in self.conditions])
-
-    def decide_if(self, name: str, truth: bool, truths: Columns) -> Array:
-        return self.decide(truths | {name: np.full_like(truths[name], truth)})
-
-    def decided_by(self, name: str, truths: Columns) -> Array:
-        """The rows on which flipping this condition alone would flip the decision."""
-        return np.asarray(self.decide_if(name, True, truths) != self.decide_if(name, False, truths))
-
-    def deciding(self, name: str, outcome: bool) -> Formula:
-        """The event that this condition alone decides, with this outcome."""
-        if_true, if_false = (
-            logic.substitute(self.decision, list((self.formulas | {name: truth}).values()))
-            for truth in (TRUE, FALSE)
-        )
-        if if_false == FALSE:  # The usual case, in a form with fewer states.
-            return every(being(outcome, self.formulas[name]), if_true)
-        return every(logic.differ(if_true, if_false), being(outcome, self.accepted))
-
-    def ways_to_ignore(self, name: str) -> list[bool]:
-        """The fixed truths that drop a condition and leave most of the others in play."""
-        leaves = {other: logic.leaf(i) for i, other in enumerate(self.conditions)}
-        left = {
-            truth: logic.substitute(self.decision, list((leaves | {name: fixed}).values()))
-            for truth, fixed in ((True, TRUE), (False, FALSE))
-        }
-        most = max(formula.leaves.bit_count() for formula in left.values())
-        return [truth for truth, formula in left.items() if formula.leaves.bit_count() == most]
-
-    def neighbours(self, name: str) -> list[str]:
-        """The other conditions that share a variable with this one."""
-        own = self.conditions[name].variables.keys()
-        return [n for n, c in self.conditions.items() if n != name and own & c.variables.keys()]
+    def label(self, frame: Any) -> pd.Series[Any]:
+        """What the rules say of each row. It is empty where they say nothing."""
+        rows = read_rows(self, frame, "the frame", self.rule_variables)
+        outcomes = rows.outcomes if self.gives_labels else np.full(len(rows), UNKNOWN)
+        for rule in self.rules.values():
+            if not isinstance(rule, Deciding):
+                outcomes = np.where(outcomes == UNKNOWN, rule.expected(rows), outcomes)
+        labels = label_series(self.labels, outcomes)
+        return labels.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else labels
 
     def encoder(self) -> Encoder:
         """A scikit-learn transformer from the declared columns to numbers in [0, 1]."""
-        from xaibench.rules.encoder import Encoder  # scikit-learn takes a second to import.
+        from xaibench.data.encoder import Encoder  # scikit-learn takes a second to import.
 
         return Encoder(tuple(self.variables.values()))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._arguments), ()
+
     def __repr__(self) -> str:
-        listed = ", ".join(f"{name!r}: {c.text}" for name, c in self.conditions.items())
+        listed = ", ".join(f"{name!r}: {rule.text}" for name, rule in self.rules.items())
         return f"Problem({{{listed}}})"
 
-    def _checked_irrelevant(self, irrelevant: Iterable[Variable]) -> list[Variable]:
-        listed = list(irrelevant)
-        for variable in listed:
-            if not isinstance(variable, Variable):
-                raise TypeError(f"irrelevant takes variables, not {variable!r}")
-            merge_variables([*self.rule_variables.values(), variable])
-            if variable.name in self.rule_variables:
-                raise ValueError(f"{variable.name!r} is listed as irrelevant, but a rule uses it")
-        return listed
-
-    def _over_conditions(self, decision: Condition | None) -> Formula:
-        leaves = [logic.leaf(i) for i in range(len(self.conditions))]
-        if decision is None:
-            return every(*leaves)
-        if not isinstance(decision, Condition):
-            raise TypeError(f"decision must be a formula over the conditions, not {decision!r}")
-        named = {c.key: leaf for c, leaf in zip(self.conditions.values(), leaves, strict=True)}
-
-        def leaf_of(part: Condition) -> Formula | None:
-            if part.key not in named and not isinstance(part, Symmetric):
-                raise ValueError(
-                    f"the decision uses `{part.text}`, which is not one of the named "
-                    f"conditions {list(self.conditions)}"
-                )
-            return named.get(part.key)
-
-        return logic.translate(decision, leaf_of)
-
     def _check_testable(self) -> None:
-        for name, formula in self.formulas.items():
+        for name, sides in self.sides.items():
             for truth in (True, False):
-                self._require(
-                    being(truth, formula),
-                    f"condition {name!r} ({self.conditions[name].text}) "
-                    f"can never be {str(truth).lower()}",
+                text = f"condition {name!r} ({self.conditions[name].text})"
+                hint = " Declare missing=True, to generate empty cells." * ("na()" in text)
+                require_possible(
+                    self,
+                    [sides[truth]],
+                    f"{text} can never be {str(truth).lower()}{hint and '.'}{hint}",
                 )
-        if not self.space.chance(self.accepted):
-            self._require(self.accepted, f"{self._clash()} contradict: no row is accepted")
-        self._require(being(False, self.accepted), f"no row is refused by {list(self.conditions)}")
-        for outcome, verb in ((False, "refused"), (True, "accepted")):
-            for name in self.conditions:
-                self._require(
-                    self.deciding(name, outcome),
-                    f"condition {name!r} can never decide the outcome: "
-                    f"no row is {verb} because of it alone",
+        if self.conditions and len(self.labels) == 2 and not self.ways_to(ACCEPTED):
+            event = self.outcome_event(ACCEPTED)
+            require_possible(self, [event], f"{self._clash()} contradict: no row is accepted")
+        for code, label in enumerate(self.labels if self.conditions else ()):
+            if self.decision[code].leaves:
+                said = "is refused" if label is False else f"gets {label!r}"
+                require_possible(
+                    self, [self.outcome_event(code)], f"no row {said} by {list(self.conditions)}"
+                )
+        self._check_rules()
+
+    def _check_rules(self) -> None:
+        for name, rule in self.rules.items():
+            rule.check(name, self)
+        demands = {name: rule for name, rule in self.rules.items() if isinstance(rule, When)}
+        for name, rule in demands.items():
+            if self.space.is_possible(rule.clashes(self, None)):
+                raise ValueError(
+                    f"rule {name!r} and the conditions {list(self.conditions)} demand two outcomes "
+                    f"of one row. Narrow `{rule.condition.text}`"
+                )
+        for (name, rule), (other_name, other) in combinations(demands.items(), 2):
+            if rule.outcome != other.outcome and self.space.is_possible(rule.clashes(self, other)):
+                raise ValueError(
+                    f"rules {name!r} and {other_name!r} demand two outcomes of one row"
                 )
 
     def _clash(self) -> str:
         """Name as few conditions as still contradict each other."""
-        needed = dict(self.formulas)
-        for name in self.formulas:
-            others = [formula for other, formula in needed.items() if other != name]
-            if not self.space.chance(every(*others)):
+        needed = {name: sides.true for name, sides in self.sides.items()}
+        # Each search that finds nothing takes a while.
+        for name in (
+            self.sides
+            if len(needed) <= 20 or self.space.is_counted(every(*needed.values()))
+            else ()
+        ):
+            if not self.space.is_possible(
+                every(*(f for other, f in needed.items() if other != name))
+            ):
                 del needed[name]
         return f"conditions {list(needed)}"
 
-    def _require(self, event: Formula, complaint: str) -> None:
-        if self.space.chance(event):
-            return
-        if not self.space.is_exact(event):
-            complaint += f", or such rows are too rare to sample (none in {SURVEY_ROWS:,} draws)"
-        raise ValueError(complaint)
+
+def draws_for(problem: Problem, seed: int, background: Any = None) -> Draws:
+    if not isinstance(problem, Problem):
+        raise TypeError(f"the first argument must be an xb.Problem, not {problem!r}")
+    real = None if background is None else read_rows(problem, background, "background")
+    return Draws(problem, problem.stream_key, seed, real)
 
 
-def _checked_conditions(conditions: Mapping[str, Condition]) -> dict[str, Condition]:
-    if not isinstance(conditions, Mapping) or not conditions:
-        raise TypeError(f"conditions must be a dict of one or more by name, not {conditions!r}")
-    if len(conditions) > MAX_CONDITIONS:
-        raise ValueError(f"a problem may have {MAX_CONDITIONS} conditions, not {len(conditions)}")
-    for name, condition in conditions.items():
+def checked_rules(rules: Mapping[str, Condition | Rule]) -> dict[str, Condition | Rule]:
+    if not isinstance(rules, Mapping) or not rules:
+        raise TypeError(f"conditions must be a dict of one or more by name, not {rules!r}")
+    if len(rules) > MAX_RULES:
+        raise ValueError(f"a problem may have {MAX_RULES} rules, not {len(rules)}")
+    for name, rule in rules.items():
         if not isinstance(name, str) or not name.strip() or name == GENERAL:
             raise ValueError(f"a condition's name must be text, and not {GENERAL!r}: got {name!r}")
-        if not isinstance(condition, Condition):
+        if not isinstance(rule, Condition | Rule):
             raise TypeError(
-                f"{name!r} is not a condition but {condition!r}. Compare a variable with "
+                f"{name!r} is not a condition but {rule!r}. Compare a variable with "
                 "something, or wrap a function in xb.predicate"
             )
-    return {str(name): condition for name, condition in conditions.items()}
+    return {str(name): rule for name, rule in rules.items()}
 
 
-def _checked_labels(labels: Any) -> tuple[Label, Label]:
-    listed = list(labels) if isinstance(labels, tuple | list) else []
-    listed = [label.item() if isinstance(label, np.generic) else label for label in listed]
+def checked_labels(labels: Any, outcomes: list[Any], named: bool) -> tuple[tuple[Label, ...], bool]:
+    """The labels, and whether their order is known. `named` outcomes must be among them."""
+    given = (
+        dict.fromkeys(outcomes)
+        if labels is None
+        else labels
+        if isinstance(labels, tuple | list)
+        else []
+    )
+    listed = [label.item() if isinstance(label, np.generic) else label for label in given]
     alike = all(isinstance(x, str) for x in listed) or all(isinstance(x, int) for x in listed)
-    if len(listed) != 2 or listed[0] == listed[1] or not alike:
+    if not 2 <= len(listed) <= MAX_OUTCOMES or len(set(listed)) < len(listed) or not alike:
         raise ValueError(
-            f"labels must be (refused, accepted): two different words or numbers, not {labels!r}"
+            "labels must be (refused, accepted), or more from worst to best: two different words "
+            f"or whole numbers, up to {MAX_OUTCOMES}, not {listed if labels is None else labels!r}"
         )
-    return listed[0], listed[1]
+    if named and (unknown := [outcome for outcome in outcomes if outcome not in listed]):
+        raise ValueError(f"the outcome {unknown[0]!r} is not one of the labels {tuple(listed)}")
+    if labels is None and all(isinstance(label, bool) for label in listed):
+        return (False, True), True
+    return tuple(listed), labels is not None
+
+
+def _checked_variables(
+    rules: Mapping[str, Rule], irrelevant: list[Variable]
+) -> dict[str, Variable]:
+    used = merge_variables(v for rule in rules.values() for v in rule.variables.values())
+    if len(used) > MAX_RULE_VARIABLES:
+        raise ValueError(f"the rules may use {MAX_RULE_VARIABLES} variables, not {len(used)}")
+    for variable in irrelevant:
+        if not isinstance(variable, Variable):
+            raise TypeError(f"irrelevant takes variables, not {variable!r}")
+    merge_variables([*used.values(), *irrelevant])
+    if both := [variable.name for variable in irrelevant if variable.name in used]:
+        raise ValueError(f"{both[0]!r} is listed as irrelevant, but a rule uses it")
+    return used
+
+
+def _decision(
+    conditions: dict[str, Condition], decision: Any, otherwise: Any, labels: tuple[Label, ...]
+) -> list[Formula]:
+    """Per outcome, a formula whose leaves are the conditions."""
+    leaves = [formulas.leaf(i) for i in range(len(conditions))]
+    named = {
+        condition.key: leaf for condition, leaf in zip(conditions.values(), leaves, strict=True)
+    }
+
+    def leaf_of(part: Condition) -> Formula | None:
+        if not isinstance(part, Symmetric):
+            raise ValueError(
+                f"the decision uses `{part.text}`, which is not one of the named "
+                f"conditions {list(conditions)}"
+            )
+        return None
+
+    def translated(formula: object) -> Formula:
+        if not isinstance(formula, Condition):
+            raise TypeError(f"decision must be a formula over the conditions, not {formula!r}")
+        return formulas.translate(formula, leaf_of, formulas.gate, named)
+
+    if isinstance(decision, Mapping):
+        cases = [(labels.index(outcome), translated(case)) for outcome, case in decision.items()]
+        return first_match(cases, labels.index(otherwise), len(labels))
+    if conditions and len(labels) > 2:
+        raise ValueError("more than two labels need a dict as decision, and otherwise=")
+    accepted = every(*leaves) if decision is None else translated(decision)
+    return first_match([(len(labels) - 1, accepted)], REFUSED, len(labels))

@@ -16,7 +16,7 @@ REFUSAL_RATE, ACCEPTANCE_RATE, COMPLIANCE = "refusal rate", "acceptance rate", "
 
 
 class Metric(NamedTuple):
-    """`chance` is what a model that ignores the rule scores. A steady metric may not move at all."""
+    """`chance` is what a model that ignores the rule scores. A steady metric may not move."""
 
     name: str
     direction: Literal["higher", "steady"] = "higher"
@@ -130,10 +130,12 @@ class Confusion(Score, frozen=True, kw_only=True, tag="confusion"):
         confusion: Rows by the rules' outcome, then by the model's, in the order of the labels.
         natural_shares: The outcomes' shares that plain accuracy assumes, where the rows were
             drawn in other proportions.
+        ordered: Whether the last label is known to be the accepting one.
     """
 
     confusion: tuple[tuple[int, ...], ...]
     natural_shares: tuple[float, ...] | None = None
+    ordered: bool = True
 
     @property
     def metric(self) -> Metric:
@@ -154,11 +156,11 @@ class Confusion(Score, frozen=True, kw_only=True, tag="confusion"):
 
     @property
     def wrongly_accepted(self) -> Fraction | None:
-        return self.mistakes[0] if len(self.confusion) == 2 else None
+        return self.mistakes[0] if self.ordered and len(self.confusion) == 2 else None
 
     @property
     def wrongly_refused(self) -> Fraction | None:
-        return self.mistakes[1] if len(self.confusion) == 2 else None
+        return self.mistakes[1] if self.ordered and len(self.confusion) == 2 else None
 
 
 class Refusals(Score, frozen=True, kw_only=True, tag="refusals"):

@@ -5,9 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from xaibench.rules.checks import whole_number
-from xaibench.rules.expressions import Array, Columns, Condition, Symmetric
-from xaibench.rules.variables import Variable
+from xaibench.checks import whole_number
+from xaibench.logic.expressions import (
+    Array,
+    Atom,
+    Condition,
+    Expression,
+    Symmetric,
+    Values,
+    Variable,
+)
 
 
 def parity(parts: Iterable[Condition]) -> Condition:
@@ -41,19 +48,27 @@ def predicate(function: Callable[..., Any], *variables: Variable) -> Condition:
     return Predicate(function, variables)
 
 
-class Predicate(Condition):
+class Predicate(Atom):
+    """The one atom that holds a function. That function never sees an empty cell."""
+
     def __init__(self, function: Callable[..., Any], arguments: tuple[Variable, ...]) -> None:
         name = getattr(function, "__name__", "predicate").strip("<>")
-        super().__init__(f"{name}({', '.join(v.name for v in arguments)})", arguments)
+        text = f"{name}({', '.join(v.name for v in arguments)})"
+        super().__init__(text, arguments, id(function))
         self.function, self.arguments = function, arguments
 
-    @property
-    def key(self) -> tuple[object, ...]:
-        return (*super().key, id(self.function))
+    def holds(self, values: Values) -> Array:
+        truth = np.zeros(len(values[self.arguments[0]]), bool)
+        unknown = Expression.find_unknown(self, values)
+        known = np.arange(len(truth)) if unknown is None else np.flatnonzero(~unknown)
+        if len(known):
+            # Copies, so that a function that writes to its arguments cannot change the rows.
+            truth[known] = self._call(
+                [np.array(_filled(v, values[v][known])) for v in self.arguments]
+            )
+        return truth
 
-    def evaluate(self, columns: Columns) -> Array:
-        # Copies, so that a function that writes to its arguments cannot change the rows.
-        arrays = [np.array(v.show(columns[v.name])) for v in self.arguments]
+    def _call(self, arrays: list[Array]) -> Array:
         try:
             truth = np.asarray(self.function(*arrays))
         except Exception as error:
@@ -66,6 +81,10 @@ class Predicate(Condition):
                 f"{len(arrays[0]):,} rows it returned {truth.dtype} of shape {truth.shape}"
             )
         return truth
+
+
+def _filled(variable: Variable, stored: Array) -> Any:
+    return stored.astype(bool) if isinstance(variable, Condition) else variable.show(stored)
 
 
 def _checked(function: str, parts: Iterable[Condition], m: int = 0) -> list[Condition]:
