@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from xaibench.evaluation.plan import Plan as Plan
     from xaibench.evaluation.plan import plan as plan
     from xaibench.evaluation.result import Result as Result
+    from xaibench.explainers.audit import audit_explainer as audit_explainer
     from xaibench.logic.expressions import Condition as Condition
     from xaibench.logic.functions import at_least as at_least
     from xaibench.logic.functions import exactly as exactly
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from xaibench.models.network import Network as Network
     from xaibench.models.torch_adapter import TorchClassifier as TorchClassifier
     from xaibench.models.tree import Tree as Tree
+    from xaibench.proof.prove import prove as prove
+    from xaibench.repairs.guard import Guard as Guard
     from xaibench.repairs.repair import repair as repair
     from xaibench.rules.conditional import when as when
     from xaibench.rules.paired import decreasing as decreasing
@@ -40,6 +43,8 @@ if TYPE_CHECKING:
     from xaibench.rules.problem import Problem as Problem
     from xaibench.rules.rule import Probes as Probes
     from xaibench.rules.rule import Rule as Rule
+    from xaibench.tables.dmn import from_dmn as from_dmn
+    from xaibench.tables.reading import from_table as from_table
 
 __version__ = "0.1.0"
 
@@ -63,6 +68,11 @@ _HOMES = {
     "evaluation.plan": ("Plan", "plan"),
     "evaluation.result": ("Result",),
     "repairs.repair": ("repair",),
+    "tables.reading": ("from_table",),
+    "tables.dmn": ("from_dmn",),
+    "proof.prove": ("prove",),
+    "explainers.audit": ("audit_explainer",),
+    "repairs.guard": ("Guard",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = [*_HOME_OF, "catalog"]

@@ -88,7 +88,8 @@ def rounded(numbers: Array, digits: int) -> Array:
     """To significant digits. Powers of ten are exact, so this gives the float that a user types."""
     places = (digits - 1 - _magnitude(numbers)).clip(-22, 22)
     scale = 10.0 ** np.abs(places)
-    return np.where(places >= 0, np.rint(numbers * scale) / scale, np.rint(numbers / scale) * scale)
+    fine, coarse = np.rint(numbers * scale) / scale, np.rint(numbers / scale) * scale
+    return np.asarray(np.where(places >= 0, fine, coarse))
 
 
 def in_doubt(atoms: list[Condition], rows: Rows) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -27,6 +27,9 @@ from xaibench.reports import suites
 from xaibench.reports.results import Record
 from xaibench.reports.tables import printable
 from xaibench.rules.problem import Problem
+
+if TYPE_CHECKING:
+    from xaibench.proof.prove import Proof
 
 LIMITS = [field.name for field in fields(Requirements)]
 
@@ -54,6 +57,29 @@ class Rationale:
         """`xb.audit`, gated."""
         __tracebackhide__ = True
         return self._gate(self._seeded(audit, problem, model), arguments, problem)
+
+    def prove(self, problem: Problem, model: Any, **arguments: Any) -> Proof:
+        """`xb.prove`, gated: only a proof of every rule passes."""
+        __tracebackhide__ = True
+        from xaibench.proof.prove import prove
+
+        proofs: list[Proof] = []
+
+        def proved(*first: Any, **others: Any) -> Result:
+            proofs.append(prove(*first, **others))
+            return proofs[0].result
+
+        self._gate(self._seeded(proved, problem, model), arguments, problem)
+        return proofs[0]
+
+    def audit_explainer(
+        self, problem: Problem, model: Any, explainer: Any, **arguments: Any
+    ) -> Result:
+        """`xb.audit_explainer`, gated."""
+        __tracebackhide__ = True
+        from xaibench.explainers.audit import audit_explainer
+
+        return self._gate(self._seeded(audit_explainer, problem, model, explainer), arguments)
 
     def check(self, result: Result, **limits: Any) -> Result:
         """Gate a Result that is already made. Make it from `rationale.seed`, so that it varies."""
