@@ -1,20 +1,76 @@
-"""The kernel against torch autograd, and against itself on another CPU target."""
+"""The kernel against the plain step, torch autograd, pinned hashes and another CPU target."""
 
+import hashlib
 import json
 import os
 import platform
 import subprocess
 import sys
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from xaibench.models import plain
 from xaibench.models.network import Network, initial_weights
 from xaibench.models.packed import PackedNetwork, to_columns
 from xaibench.models.torch_adapter import paper_module
+
+# The reference run depends on these bits. Inputs, hidden, batch size, Boolean rows, hash.
+PINNED = [
+    (20, (25, 10, 3), 50, True, "e39df07820b08e7a"),
+    (20, (25, 10, 3), 50, False, "b04e2b65eec230bb"),
+    (13, (25, 10, 3), 50, True, "5ae9cadf9661e444"),
+    (2, (25, 10, 3), 49, True, "d3a2f7f4d08d409e"),
+    (7, (12,), 48, False, "7462ed76a5a761c7"),
+    (4, (24, 6), 51, True, "c5ad21b5a42b40c9"),
+    (9, (4, 2, 1), 64, False, "308272c1c152b852"),
+    (5, (6, 11), 65, True, "e3f1b8393cf4d421"),
+    (33, (64, 32), 200, False, "08150aeba3a6a3d7"),
+    (3, (), 1, False, "30675d3d628d8748"),
+    (6, (7,), 17, True, "611cc54c5085f4f0"),
+]
+
+
+def hash_of_a_fit(inputs, hidden, batch_size, boolean):
+    X = np.random.RandomState(0).uniform(-2, 2, (1237, inputs))
+    y = (X[:, 0] > 0) ^ (X[:, -1] > 1)
+    X = X > 0 if boolean else X
+    network = Network(hidden, batch_size=batch_size, learning_rate=0.5, max_rounds=30)
+    network.set_params(stop="never", random_state=0).fit(X, y)
+    arrays = [*network.coefs_, *network.intercepts_, network.error_curve_, network.predict_proba(X)]
+    numbers = np.concatenate(arrays, axis=None).astype("<f8")
+    return hashlib.sha256(numbers.tobytes()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize(("inputs", "hidden", "batch_size", "boolean", "expected"), PINNED)
+def test_a_fit_gives_the_pinned_bits(inputs, hidden, batch_size, boolean, expected):
+    assert hash_of_a_fit(inputs, hidden, batch_size, boolean) == expected
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    inputs=st.integers(1, 70),
+    hidden=st.lists(st.integers(1, 33), max_size=4),
+    batch_size=st.integers(1, 200) | st.integers(47, 52),
+    boolean=st.booleans(),
+)
+@example(inputs=20, hidden=[25, 10, 3], batch_size=50, boolean=True)
+def test_each_step_matches_the_plain_step(inputs, hidden, batch_size, boolean):
+    random = np.random.RandomState(0)
+    coefs, intercepts = initial_weights([inputs, *hidden, 1], random)
+    network = PackedNetwork(coefs, intercepts)
+    for _ in range(4):
+        X = random.normal(size=(batch_size, inputs)).astype(np.float32)
+        X, y = X > 0 if boolean else X, random.rand(batch_size) < 0.5
+        outputs = plain.forward(coefs, intercepts, X)[-1][:, 0]
+        np.testing.assert_allclose(network.predict(to_columns(X)), outputs, rtol=0, atol=1e-5)
+        error = network.train_round(to_columns(X), to_columns(y[:, None])[0], batch_size, 0.3)
+        assert error == pytest.approx(plain.step(coefs, intercepts, X, y, 0.3), abs=1e-5)
+        for ours, expected in zip(chain(*network.unpack()), coefs + intercepts, strict=True):
+            np.testing.assert_allclose(ours, expected, rtol=0, atol=3e-6)
 
 
 @pytest.fixture(scope="module")
