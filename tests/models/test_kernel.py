@@ -54,15 +54,15 @@ def test_a_fit_gives_the_pinned_bits(inputs, hidden, batch_size, boolean, expect
 @given(
     inputs=st.integers(1, 70),
     hidden=st.lists(st.integers(1, 33), max_size=4),
-    batch_size=st.integers(1, 200) | st.integers(47, 52),
+    batch_sizes=st.lists(st.integers(1, 200) | st.integers(47, 52), min_size=1, max_size=4),
     boolean=st.booleans(),
 )
-@example(inputs=20, hidden=[25, 10, 3], batch_size=50, boolean=True)
-def test_each_step_matches_the_plain_step(inputs, hidden, batch_size, boolean):
+@example(inputs=20, hidden=[25, 10, 3], batch_sizes=[50, 50, 64, 50, 51], boolean=True)
+def test_each_step_matches_the_plain_step(inputs, hidden, batch_sizes, boolean):
     random = np.random.RandomState(0)
     coefs, intercepts = initial_weights([inputs, *hidden, 1], random)
     network = PackedNetwork(coefs, intercepts)
-    for _ in range(4):
+    for batch_size in batch_sizes:
         X = random.normal(size=(batch_size, inputs)).astype(np.float32)
         X, y = X > 0 if boolean else X, random.rand(batch_size) < 0.5
         outputs = plain.forward(coefs, intercepts, X)[-1][:, 0]
@@ -169,21 +169,14 @@ def test_splitting_a_round_into_calls_leaves_the_weights_alone(monkeypatch, batc
     np.testing.assert_array_equal(network.fit(X, X[:, 0]).predict_proba(X), whole)
 
 
-FIT_AND_DESCRIBE = """
-import json
-import numpy as np
+HASH_AND_DESCRIBE = f"""
+import json, runpy
 from xaibench.models import kernel
-from xaibench.models.network import Network
 
-X = np.random.RandomState(0).rand(1234, 11)
-y = X[:, 0] > X[:, 1]
-numbers = []
-for rows, batch_size in [(X > 0.5, 50), (X, 100)]:
-    network = Network(batch_size=batch_size, max_rounds=50, random_state=0).fit(rows, y)
-    numbers += [weights.tolist() for weights in network.coefs_ + network.intercepts_]
-    numbers += [network.error_curve_, network.predict_proba(rows).tolist()]
+tests = runpy.run_path({__file__!r})
+hashes = [tests["hash_of_a_fit"](*case[:-1]) for case in tests["PINNED"]]
 assembly = "".join(kernel.train.inspect_asm().values())
-print(json.dumps({"numbers": numbers, "ymm": "ymm" in assembly, "zmm": "zmm" in assembly}))
+print(json.dumps(dict(hashes=hashes, ymm="ymm" in assembly, zmm="zmm" in assembly)))
 """
 
 
@@ -196,13 +189,12 @@ def run(script, **environment):
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 CPU")
 def test_an_avx2_target_gives_the_same_bits(tmp_path):
-    native = run(FIT_AND_DESCRIBE)
     # numba shows no assembly for cached code, so this one starts from an empty cache.
     target = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
-    avx2 = run(FIT_AND_DESCRIBE, NUMBA_CACHE_DIR=str(tmp_path), **target)
+    avx2 = run(HASH_AND_DESCRIBE, NUMBA_CACHE_DIR=str(tmp_path), **target)
     assert avx2["ymm"]
     assert not avx2["zmm"]
-    assert avx2["numbers"] == native["numbers"]
+    assert avx2["hashes"] == [case[-1] for case in PINNED]
 
 
 def test_the_kernel_works_without_a_writable_cache():

@@ -1,4 +1,4 @@
-"""The network's forward pass and SGD step, compiled by numba.
+"""The network's forward pass and SGD step, compiled by numba. plain.py has the same in NumPy.
 
 Rows go through the network in panels of 64, one row in each vector lane. Every size is a run-time
 value, so one compilation serves all networks. All arrays but `columns` and `labels` are flat:
@@ -9,15 +9,25 @@ value, so one compilation serves all networks. All arrays but `columns` and `lab
     weights      [layer][block][slot][5]   what a slot sends to each of a block's five units
     layers       [layer][4]                units, first activation, first weight, block length
 
-Padding units and padding weights are zero and stay zero, so no loop needs a remainder.
+Padding units and padding weights are zero and stay zero, and so do the deltas of unused lanes.
+
+The file has three parts, best read from last to first:
+
+1. Pointer and Vector, whose methods write LLVM instructions.
+2. The work on one block of units. These functions run once, at compile time, to write the code:
+   their Python loops are unrolled, and their lists are registers.
+3. The loops over batches, layers and blocks, in ordinary numba.
 
 Results are the same on every CPU: each operation is an IEEE one, and the order of every sum is
-fixed here. Keep fastmath, reciprocal estimates, libm and BLAS out. Keep the vector type in this
+fixed here. Keep fastmath, reciprocal estimates, libm and BLAS out. Keep all three parts in this
 file too, because numba's disk cache does not notice edits to another.
 """
 
-import operator
-from collections.abc import Callable, Sequence
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,19 +35,26 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Layers = NDArray[np.int64]
 Columns = NDArray[np.uint8] | Floats
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = Any  # an LLVM value, known only at run time
 
 PANEL = 64  # rows that go through the network together
 BLOCK = 5  # units whose sums stay in registers together
 SLOTS = 3  # slots whose gradients are summed together: SLOTS * BLOCK fit in LANES
 LANES = 16  # partial sums in a gradient; changing it changes the results
 UNITS, FIRST_ACTIVATION, FIRST_WEIGHT, BLOCK_LENGTH = range(4)
+
+# A batch of up to 50 rows needs only a short panel: a body of whole registers, and a tail.
+BODY = 48
+TAIL = (48, 49)
+# TAIL, or () for a whole panel. numba counts a tuple's length as its type, and compiles for each.
+Tail = tuple[int, ...]
 
 
 def _has_avx512() -> bool:
@@ -47,183 +64,395 @@ def _has_avx512() -> bool:
     return "+avx512f" in features
 
 
-# Rows in a Vector: as many as let a block's sums stay in registers. Lanes never mix in a Vector,
-# so this changes only the speed.
-WIDTH = PANEL if _has_avx512() else LANES
-# Partial sums that a gradient works on at once, for the same reason and to the same effect.
-REGISTER = LANES if _has_avx512() else LANES // 2
+_AVX512 = _has_avx512()
+WIDTH = 16 if _AVX512 else 8  # lanes in a register; this changes only the speed
 
 
-# The vector type: WIDTH float32 lanes, which LLVM spreads over the target's registers.
+# 1. Writing instructions.
+
+_INT = ir.IntType(32)
+_REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
 
 
-class VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"Vector{WIDTH}")
+def _index(number: Value | int) -> Value:
+    return cgutils.intp_t(number) if isinstance(number, int) else number
 
 
-Vector = Any  # exists only inside compiled code
-_vector = VectorType()
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, WIDTH)
+def _at_most(builder: Any, number: Value, limit: int) -> Value:
+    return builder.select(builder.icmp_signed("<", number, _index(limit)), number, _index(limit))
 
 
-@register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: VectorType) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+def _constant(number: float) -> Value:
+    return _REGISTER([float(np.float32(number))] * WIDTH)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+def _shuffle(builder: Any, a: Value, b: Value, lanes: Iterable[int]) -> Value:
+    """Pick lanes from a and b, which are numbered as if b followed a."""
+    lanes = list(lanes)
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(lanes))
 
 
-def _load(builder: Any, address: Any, element: Any, lanes: int, offset: int = 0) -> Any:
-    address = builder.gep(address, [_INT(offset)])
-    vector_type = ir.VectorType(element, lanes)
-    return builder.load(builder.bitcast(address, vector_type.as_pointer()), align=1)
+def _splat(builder: Any, scalar: Value, lanes: int = WIDTH) -> Value:
+    first = builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _INT(0))
+    return _shuffle(builder, first, first, [0] * lanes)
 
 
-def _store(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
-
-
-def _shuffle(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(list(lanes)))
-
-
-def _call(builder: Any, name: str, *operands: Any) -> Any:
+def _call(builder: Any, name: str, *operands: Value) -> Value:
     vector_type = operands[0].type
     signature = ir.FunctionType(vector_type, [vector_type] * len(operands))
     name = f"llvm.{name}.v{vector_type.count}f32"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
-def _as_vector(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
-    if value_type == _vector:
-        return value
-    scalar = context.cast(builder, value, value_type, types.float32)
-    first = builder.insert_element(_VECTOR(ir.Undefined), scalar, _INT(0))
-    return _shuffle(builder, first, first, [0] * WIDTH)
+def _fence(builder: Any) -> None:
+    """Keep loads and stores on their side. LLVM would mix both sides and run out of registers."""
+    builder.fence("seq_cst", "singlethread")
 
 
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Lower `emit(builder, *vectors)`, repeating any scalar operand in every lane."""
+@dataclass(frozen=True)
+class Pointer:
+    """A place in a float32 or uint8 array. Nothing checks bounds."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        operands = zip(args, signature.args, strict=True)
-        return emit(builder, *(_as_vector(context, builder, *operand) for operand in operands))
+    builder: Any
+    address: Value
+    element: Any
 
-    return lower
+    def plus(self, count: Value | int, stride: Value | int = 1) -> "Pointer":
+        offset = self.builder.mul(_index(count), _index(stride))
+        return Pointer(self.builder, self.builder.gep(self.address, [offset]), self.element)
+
+    def load(self, lanes: int = WIDTH) -> Value:
+        value = self.builder.load(self._as(ir.VectorType(self.element, lanes)), align=1)
+        floats = ir.VectorType(ir.FloatType(), lanes)
+        return value if value.type == floats else self.builder.uitofp(value, floats)
+
+    def repeat(self, count: int = 1) -> Value:
+        """A register that repeats the next `count` floats. Read as one integer, it is one load."""
+        group = self.builder.load(self._as(ir.IntType(32 * count)), align=1)
+        return self.builder.bitcast(_splat(self.builder, group, WIDTH // count), _REGISTER)
+
+    def store(self, value: Value) -> None:
+        self.builder.store(value, self._as(value.type), align=1)
+
+    def _as(self, pointee: Any) -> Value:
+        return self.builder.bitcast(self.address, pointee.as_pointer())
 
 
-def _define_operator(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    type_callable(function)(lambda _: lambda a, b: _vector if a == b == _vector else None)
-    lower_builtin(function, VectorType, VectorType)(_lanewise(emit))
+@dataclass(frozen=True)
+class Vector:
+    """Some registers, with arithmetic lane by lane. A float operand fills every lane."""
+
+    builder: Any
+    registers: Sequence[Value]
+
+    def map(self, emit: Callable[..., Value], *others: "Vector | float") -> "Vector":
+        count = len(self.registers)
+        lists = [v.registers if isinstance(v, Vector) else [_constant(v)] * count for v in others]
+        return Vector(self.builder, [emit(*r) for r in zip(self.registers, *lists, strict=True)])
+
+    def __add__(self, other: "Vector") -> "Vector":
+        return self.map(self.builder.fadd, other)
+
+    def __sub__(self, other: "Vector") -> "Vector":
+        return self.map(self.builder.fsub, other)
+
+    def __rsub__(self, other: float) -> "Vector":
+        return self.map(lambda a, b: self.builder.fsub(b, a), other)
+
+    def __mul__(self, other: "Vector") -> "Vector":
+        return self.map(self.builder.fmul, other)
+
+    def __truediv__(self, other: "Vector") -> "Vector":
+        return self.map(self.builder.fdiv, other)
+
+    def __neg__(self) -> "Vector":
+        return self.map(self.builder.fneg)
+
+    def fma(self, factor: "Vector | float", addend: "Vector | float") -> "Vector":
+        """self * factor + addend, rounded once."""
+        return self.map(lambda *abc: _call(self.builder, "fma", *abc), factor, addend)
+
+    def limit(self, relation: str, bound: float) -> "Vector":
+        """The lanes that have this relation to the bound, and the bound in the others."""
+        select, compare = self.builder.select, self.builder.fcmp_ordered
+        return self.map(lambda x, b: select(compare(relation, x, b), x, b), bound)
+
+    def low_bits_as_exponent(self) -> "Vector":
+        """2 ** (k - 127), where k is the number in a lane's low bits."""
+        builder, integers = self.builder, ir.VectorType(_INT, WIDTH)
+        shifted = self.map(lambda x: builder.shl(builder.bitcast(x, integers), integers(23)))
+        return shifted.map(lambda x: builder.bitcast(x, _REGISTER))
 
 
-_define_operator(operator.add, ir.IRBuilder.fadd)
-_define_operator(operator.sub, ir.IRBuilder.fsub)
-_define_operator(operator.mul, ir.IRBuilder.fmul)
-_define_operator(operator.truediv, ir.IRBuilder.fdiv)
-type_callable(operator.neg)(lambda _: lambda a: _vector if a == _vector else None)
-lower_builtin(operator.neg, VectorType)(_lanewise(ir.IRBuilder.fneg))
+class Sums:
+    """A Vector that lasts from one turn of a run-time loop to the next."""
+
+    def __init__(self, start: Vector) -> None:
+        self._builder = start.builder
+        self._cells = [cgutils.alloca_once_value(start.builder, r) for r in start.registers]
+
+    def get(self) -> Vector:
+        return Vector(self._builder, [self._builder.load(cell) for cell in self._cells])
+
+    def set(self, vector: Vector) -> None:
+        for cell, register in zip(self._cells, vector.registers, strict=True):
+            self._builder.store(register, cell)
+
+
+@contextmanager
+def _loop(builder: Any, stop: Value | int, step: int = 1) -> Iterator[Value]:
+    """A run-time loop over range(0, stop, step)."""
+    with cgutils.for_range_slice(builder, _index(0), _index(stop), _index(step)) as (index, _):
+        yield index
+
+
+def _each_size(builder: Any, units: Value) -> Iterator[int]:
+    """Write the loop's body once for each size of block; min(units, BLOCK) picks one to run."""
+    *cases, after = (builder.append_basic_block() for _ in range(BLOCK + 1))
+    switch = builder.switch(units, cases[-1])
+    for size, case in enumerate(cases, 1):
+        switch.add_case(size, case)
+        builder.position_at_end(case)
+        yield size
+        builder.branch(after)
+    builder.position_at_end(after)
 
 
 @intrinsic
-def splat(_: Any, scalar: Any) -> Any:
-    """The scalar in every lane."""
-    return _vector(scalar), _lanewise(lambda builder, vector: vector)
+def _at(_: Any, array: Any, index: Any) -> Any:
+    """The address of a flat index into an array."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Value:
+        return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), lower
 
 
-@intrinsic
-def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, rounded once."""
-    return _vector(a, b, c), _lanewise(lambda builder, *abc: _call(builder, "fma", *abc))
+def _emitted(emit: Callable[..., None]) -> Any:
+    """Let compiled code call `emit(builder, ...)`, which writes the instructions for that call.
 
-
-@intrinsic
-def magnitude(_: Any, x: Any) -> Any:
-    return _vector(x), _lanewise(lambda builder, x: _call(builder, "fabs", x))
-
-
-@intrinsic
-def clip(_: Any, x: Any, low: Any, high: Any) -> Any:
-    def emit(builder: Any, x: Any, low: Any, high: Any) -> Any:
-        x = builder.select(builder.fcmp_ordered(">", x, low), x, low)
-        return builder.select(builder.fcmp_ordered("<", x, high), x, high)
-
-    return _vector(x, low, high), _lanewise(emit)
-
-
-@intrinsic
-def keep_first(_: Any, x: Any, count: Any) -> Any:
-    """x in the first `count` lanes and zero in the others."""
-
-    def emit(builder: Any, x: Any, count: Any) -> Any:
-        lanes = _VECTOR([float(lane) for lane in range(WIDTH)])
-        return builder.select(builder.fcmp_ordered("<", lanes, count), x, _VECTOR(None))
-
-    return _vector(x, count), _lanewise(emit)
-
-
-@intrinsic
-def low_bits_as_exponent(_: Any, x: Any) -> Any:
-    """2 ** (k - 127), where k is the number in the low bits of x."""
-
-    def emit(builder: Any, x: Any) -> Any:
-        integers = ir.VectorType(_INT, WIDTH)
-        shifted = builder.shl(builder.bitcast(x, integers), integers([23] * WIDTH))
-        return builder.bitcast(shifted, _VECTOR)
-
-    return _vector(x), _lanewise(emit)
-
-
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """WIDTH elements from a flat index into a float32 or uint8 array."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, *args)
-        value = _load(builder, address, context.get_data_type(array.dtype), WIDTH)
-        return value if array.dtype == types.float32 else builder.uitofp(value, _VECTOR)
-
-    return _vector(array, types.intp), lower
-
-
-@intrinsic
-def broadcast(_: Any, array: Any, index: Any) -> Any:
-    """One element in every lane, without the cost of numba's test for a negative index."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(_address(context, builder, array, *args))
-        return _as_vector(context, builder, value, array.dtype)
-
-    return _vector(array, types.intp), lower
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch an element into the cache. An index past the end is harmless."""
+    An address arrives as a Pointer, a Tail as its length, and anything else as a Value.
+    """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # read, keep close, data
+        def convert(value: Value, kind: Any) -> Any:
+            if isinstance(kind, types.CPointer):
+                return Pointer(builder, value, context.get_data_type(kind.dtype))
+            return len(kind) if isinstance(kind, types.BaseTuple) else value
 
-    return types.void(array, types.intp), lower
+        emit(builder, *map(convert, cgutils.unpack_tuple(builder, args[0]), signature.args[0]))
 
+    def typer(_: Any, *kinds: Any) -> Any:
+        return types.void(types.StarArgTuple.from_types(kinds)), lower
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _store(builder, _address(context, builder, array, *args[:2]), args[2])
-
-    return types.void(array, types.intp, _vector), lower
+    typer.__name__ = emit.__name__
+    return intrinsic(typer)
 
 
-def _add_neighbours(builder: Any, vectors: list[Any], distance: int) -> list[Any]:
+# 2. One block of units.
+
+# Beyond this, float32 rounds a sigmoid to 1. Holding the other tail at 4e-8 as well keeps
+# products of saturated units clear of denormal numbers, which some CPUs handle very slowly.
+_SATURATION = 17.0
+_LOG2_E = 1.4426950408889634
+# Adding this rounds a float32 to an integer, and leaves that integer + 127 in the low bits.
+_ROUNDER = 1.5 * 2**23 + 127
+# For |f| <= 1/2, 2 ** f is (even + f) / (even - f) within 5e-7, with even = _EVEN_0 + _EVEN_2 * f^2
+_EVEN_0, _EVEN_2 = 2.88540812, 0.11523606
+
+
+def _sigmoid(z: Vector) -> Vector:
+    """1 / (1 + 2 ** (whole + fraction)), with one division for both the power and the sigmoid."""
+    z = z.limit(">", -_SATURATION).limit("<", _SATURATION)
+    rounded = z.fma(-_LOG2_E, _ROUNDER)
+    fraction = z.fma(-_LOG2_E, _ROUNDER - rounded)
+    even = (fraction * fraction).fma(_EVEN_2, _EVEN_0)
+    below = even - fraction
+    return below / rounded.low_bits_as_exponent().fma(even + fraction, below)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Where a block's sums lie in registers. With AVX-512, for units a to e and a short panel:
+
+        body   a0 a1 ... a15 | a16 ... a31 | a32 ... a47        three registers for each unit
+               ...
+               e0 e1 ... e15 | e16 ... e31 | e32 ... e47
+        tail   a48 a49 b48 b49 c48 c49 d48 d49 e48 e49 ...      one register for the block
+
+    That is 16 registers, where a whole panel takes 20. AVX2 has fewer and shorter ones, so it
+    takes a panel in parts: 16 rows of the body and one of the tail at a time.
+    """
+
+    builder: Any
+    units: int
+    body_registers: int  # for each unit
+    tail_rows: int
+    part: Value
+
+    def zeros(self) -> Vector:
+        count = self.units * self.body_registers + bool(self.tail_rows)
+        return Vector(self.builder, [_constant(-0.0)] * count)  # x + -0.0 is always x
+
+    def weights(self, first: Pointer, stride: int = 1) -> Vector:
+        """One weight for each unit, `stride` apart in memory, in all that unit's lanes."""
+        each = [first.plus(unit, stride).repeat() for unit in range(self.units)]
+        registers = [weight for weight in each for _ in range(self.body_registers)]
+        if self.tail_rows:
+            lanes = [unit * stride for unit in self._tail_units()]
+            run = first.load(1 << lanes[-1].bit_length())
+            registers.append(_shuffle(self.builder, run, run, lanes))
+        return Vector(self.builder, registers)
+
+    def rows(self, slot: Pointer) -> Vector:
+        """One slot's values, for every unit alike."""
+        registers = [place.load() for place in self._body(slot)] * self.units
+        if self.tail_rows:
+            registers.append(self._tail(slot).repeat(self.tail_rows))
+        return Vector(self.builder, registers)
+
+    def load(self, first: Pointer) -> Vector:
+        """Each unit's own values, from slots that follow one another."""
+        slots = [first.plus(unit, PANEL) for unit in range(self.units)]
+        registers = [place.load() for slot in slots for place in self._body(slot)]
+        if self.tail_rows:
+            tail = _constant(0)
+            for unit, slot in enumerate(slots):
+                lanes = [i + WIDTH * (owner == unit) for i, owner in enumerate(self._tail_units())]
+                tail = _shuffle(self.builder, tail, self._tail(slot).repeat(self.tail_rows), lanes)
+            registers.append(tail)
+        return Vector(self.builder, registers)
+
+    def store(
+        self, first: Pointer, vector: Vector, function: Callable[[Vector], Vector] = lambda v: v
+    ) -> None:
+        """The reverse of `load`. Applies `function` a unit at a time, which spares registers."""
+
+        def compute(start: int, count: int) -> Sequence[Value]:
+            return function(Vector(self.builder, vector.registers[start:][:count])).registers
+
+        tail = compute(self.units * self.body_registers, 1)
+        for unit in range(self.units):
+            slot = first.plus(unit, PANEL)
+            body = compute(unit * self.body_registers, self.body_registers)
+            for place, register in zip(self._body(slot), body, strict=True):
+                place.store(register)
+            if self.tail_rows:
+                lanes = range(unit * self.tail_rows, (unit + 1) * self.tail_rows)
+                self._tail(slot).store(_shuffle(self.builder, tail[0], tail[0], lanes))
+            _fence(self.builder)
+
+    def fma_of_bits(self, bits: Vector, weights: Vector, sums: Vector) -> Vector:
+        """`bits.fma(weights, sums)`, where each bit is 0 or 1.
+
+        Each unit's first register takes a masked addition instead. The result is the same, and
+        some CPUs have adders that would otherwise stand idle beside their multipliers.
+        """
+        builder, registers = self.builder, list(bits.fma(weights, sums).registers)
+        is_one = builder.fcmp_ordered(">", bits.registers[0], _constant(0))
+        for i in range(0, self.units * self.body_registers, self.body_registers):
+            added = builder.fadd(sums.registers[i], weights.registers[i])
+            registers[i] = builder.select(is_one, added, sums.registers[i])
+        return Vector(builder, registers)
+
+    def _body(self, slot: Pointer) -> list[Pointer]:
+        first = slot.plus(self.part, self.body_registers * WIDTH)
+        return [first.plus(register, WIDTH) for register in range(self.body_registers)]
+
+    def _tail(self, slot: Pointer) -> Pointer:
+        return slot.plus(BODY).plus(self.part, self.tail_rows)
+
+    def _tail_units(self) -> list[int]:
+        """The unit in each lane of the tail's register. Spare lanes repeat the last."""
+        return [min(lane // self.tail_rows, self.units - 1) for lane in range(WIDTH)]
+
+
+def _each_tile(builder: Any, units: Value, tail: int) -> Iterator[Tile]:
+    """Write the loop's body so that it runs on tiles that cover a block's panel."""
+    rows = BODY if tail else PANEL
+    parts = 1 if _AVX512 else rows // (2 * WIDTH)
+    for size in _each_size(builder, units):
+        with _loop(builder, parts) as part:
+            yield Tile(builder, size, rows // parts // WIDTH, math.ceil(tail / parts), part)
+
+
+def _rows_in_panel(tail: int) -> int:
+    return BODY + tail if tail else PANEL
+
+
+@_emitted
+def _forward_block(
+    builder: Any,
+    target: Pointer,
+    units: Value,
+    source: Pointer,
+    inputs: Value,
+    inputs_are_bits: Value,
+    weights: Pointer,
+    tail: int,
+) -> None:
+    """target = sigmoid(biases + source @ weights)"""
+
+    def add_inputs(tile: Tile, sums: Sums, fma: Callable[..., Vector]) -> None:
+        with _loop(builder, inputs) as i:
+            x, w = tile.rows(source.plus(i, PANEL)), tile.weights(after_biases.plus(i, BLOCK))
+            sums.set(fma(x, w, sums.get()))
+
+    after_biases = weights.plus(BLOCK)
+    for tile in _each_tile(builder, units, tail):
+        sums = Sums(tile.weights(weights))
+        # AVX2 has no masks.
+        with builder.if_else(inputs_are_bits if _AVX512 else cgutils.false_bit) as (bits, numbers):
+            with bits:
+                add_inputs(tile, sums, tile.fma_of_bits)
+            with numbers:
+                add_inputs(tile, sums, Vector.fma)
+        tile.store(target, sums.get(), _sigmoid)
+
+
+@_emitted
+def _backward_block(
+    builder: Any,
+    target: Pointer,
+    units: Value,
+    activations: Pointer,
+    next_deltas: Pointer,
+    next_units: Value,
+    weights: Pointer,
+    block_length: Value,
+    tail: int,
+) -> None:
+    """target = (next_deltas @ weights.T) * a * (1 - a), for this block's activations a"""
+    for tile in _each_tile(builder, units, tail):
+        sums = Sums(tile.zeros())
+        with _loop(builder, next_units, BLOCK) as start:
+            block = weights.plus(builder.udiv(start, _index(BLOCK)), block_length)
+            with _loop(builder, _at_most(builder, builder.sub(next_units, start), BLOCK)) as i:
+                delta = tile.rows(next_deltas.plus(builder.add(start, i), PANEL))
+                sums.set(delta.fma(tile.weights(block.plus(i), stride=BLOCK), sums.get()))
+        a = tile.load(activations)
+        tile.store(target, sums.get() * a.fma(-a, a))
+
+
+def _partial_sums(source: Pointer, deltas: Pointer, units: int, first_rows: range) -> list[Value]:
+    """A register of partial sums for each of `_update_block`'s weights, and zeros up to LANES."""
+    builder, sums = source.builder, [_constant(0)] * LANES
+    pairs = [(slot, unit) for slot in range(SLOTS) for unit in range(units)]
+    for group in [pairs] if _AVX512 else [pairs[:8], pairs[8:]]:  # as many as the registers hold
+        for row, (slot, unit) in itertools.product(first_rows, group):
+            x, delta = (
+                source.plus(slot * PANEL + row).load(),
+                deltas.plus(unit * PANEL + row).load(),
+            )
+            i = slot * BLOCK + unit
+            first = row == first_rows[0]
+            sums[i] = builder.fmul(x, delta) if first else _call(builder, "fma", x, delta, sums[i])
+        if not _AVX512:
+            _fence(builder)
+    return sums
+
+
+def _add_neighbours(builder: Any, vectors: list[Value], distance: int) -> list[Value]:
     """Turn four vectors into one, by twice adding the lanes that lie `distance` apart."""
     width = vectors[0].type.count
     if distance == 1:  # the sums stay in their group of four lanes: those shuffles are cheap
@@ -240,44 +469,86 @@ def _add_neighbours(builder: Any, vectors: list[Any], distance: int) -> list[Any
     return vectors
 
 
-def _partial_dots(builder: Any, left: Any, right: Any, first_lane: int) -> list[Any]:
-    """REGISTER of the LANES partial sums, for each of `add_dots`' products."""
-    sums = [ir.VectorType(_FLOAT, REGISTER)(None)] * LANES
-    for i in range(SLOTS):
-        for lane in range(first_lane, PANEL, LANES):
-            x = _load(builder, left, _FLOAT, REGISTER, i * PANEL + lane)
-            for j in range(BLOCK):
-                y = _load(builder, right, _FLOAT, REGISTER, j * PANEL + lane)
-                sums[i * BLOCK + j] = _call(builder, "fma", x, y, sums[i * BLOCK + j])
-        if REGISTER < LANES:  # with few registers, loading again beats spilling what was loaded
-            builder.fence("seq_cst", "singlethread")
-    return sums
+@_emitted
+def _update_block(
+    builder: Any,
+    weights: Pointer,
+    source: Pointer,
+    slots: Value,
+    deltas: Pointer,
+    units: Value,
+    tail: int,
+) -> None:
+    """weights += source.T @ deltas, for SLOTS slots at a time.
 
+    Each of the 15 weights a to o needs a sum over rows. It starts as LANES partial sums, where
+    lane 3 holds rows 3, 19, 35 and 51. Each round then adds neighbours and halves the number of
+    vectors, until the totals lie side by side as the weights do. A letter is a lane:
 
-@intrinsic
-def add_dots(_: Any, out: Any, at: Any, a: Any, a_at: Any, b: Any, b_at: Any) -> Any:
-    """Add to `out` the dot products of SLOTS slots of `a` with BLOCK slots of `b`.
+        16 vectors   aaaa aaaa aaaa aaaa    bbbb bbbb bbbb bbbb    ...
+         8           aabb aabb aabb aabb    ccdd ccdd ccdd ccdd    ...    added 1 lane apart
+         4           abcd abcd abcd abcd    efgh efgh efgh efgh    ...    the same again
+         2           abcd abcd efgh efgh    ijkl ijkl mno0 mno0           added 4 lanes apart
+         1           abcd efgh ijkl mno0                                  the same again
 
-    The vector's last lane adds zero to the element that follows them.
+    The last lane adds zero to the weight that follows. AVX2 does the first two rounds for eight
+    lanes at a time.
     """
+    rows = _rows_in_panel(tail)
+    for size in _each_size(builder, units):
+        with _loop(builder, slots, SLOTS) as slot:
+            halves = []
+            for lane in range(0, LANES, WIDTH):
+                sums = _partial_sums(
+                    source.plus(slot, PANEL), deltas, size, range(lane, rows, LANES)
+                )
+                halves.append(_add_neighbours(builder, sums, distance=1))
+            joined = [
+                _shuffle(builder, h[0], h[-1], range(LANES)) for h in zip(*halves, strict=True)
+            ]
+            [totals] = _add_neighbours(builder, joined, distance=4)
+            target = weights.plus(slot, BLOCK)
+            target.store(builder.fadd(target.load(LANES), totals))
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target, left, right = (
-            _address(context, builder, signature.args[i], *args[i : i + 2]) for i in (0, 2, 4)
-        )
-        parts = [
-            _add_neighbours(builder, _partial_dots(builder, left, right, lane), distance=1)
-            for lane in range(0, LANES, REGISTER)
-        ]
-        joined = [_shuffle(builder, p[0], p[-1], range(LANES)) for p in zip(*parts, strict=True)]
-        [sums] = _add_neighbours(builder, joined, distance=4)
-        before = _load(builder, target, _FLOAT, LANES)
-        _store(builder, target, builder.fadd(before, sums))
 
-    return types.void(out, types.intp, a, types.intp, b, types.intp), lower
+@_emitted
+def _output_deltas(
+    builder: Any,
+    deltas: Pointer,
+    errors: Pointer,
+    outputs: Pointer,
+    labels: Pointer,
+    rows: Value,
+    step: Value,
+    tail: int,
+) -> None:
+    """deltas = step * (outputs - labels) in the first `rows` lanes, and zero in the others."""
+    for lane in range(0, _rows_in_panel(tail), WIDTH):
+        lanes = _REGISTER([float(lane + i) for i in range(WIDTH)])
+        used = builder.fcmp_ordered("<", lanes, _splat(builder, rows))
+        error = builder.fsub(outputs.plus(lane).load(), labels.plus(lane).load())
+        error = builder.select(used, error, _constant(0))
+        deltas.plus(lane).store(builder.fmul(_splat(builder, step), error))
+        total = errors.plus(lane)
+        total.store(builder.fadd(total.load(), _call(builder, "fabs", error)))
 
 
-# The network.
+@_emitted
+def _copy_panel(builder: Any, target: Pointer, source: Pointer, tail: int) -> None:
+    for lane in range(0, _rows_in_panel(tail), WIDTH):
+        target.plus(lane).store(source.plus(lane).load())
+
+
+@_emitted
+def _prefetch(builder: Any, place: Pointer) -> None:
+    """Start to fetch an element into the cache. A place past the end is harmless."""
+    address = builder.bitcast(place.address, cgutils.voidptr_t)
+    function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+    builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # read, keep close, data
+
+
+# 3. The network.
 
 # Nothing here allocates, so reference counting (_nrt) would only cost time.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -294,115 +565,66 @@ def _compiled(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
-# Beyond this, float32 rounds a sigmoid to 1. Holding the other tail at 4e-8 as well keeps
-# products of saturated units clear of denormal numbers, which some CPUs handle very slowly.
-_SATURATION = 17.0
-_LOG2_E = 1.4426950408889634
-# Adding this rounds a float32 to an integer, and leaves that integer + 127 in the low bits.
-_ROUNDER = 1.5 * 2**23 + 127
-# For |f| <= 1/2, 2 ** f is (even + f) / (even - f) within 5e-7, with even = _EVEN_0 + _EVEN_2 * f^2
-_EVEN_0, _EVEN_2 = 2.88540812, 0.11523606
+@_inlined
+def _slot(array: Floats, layers: Layers, layer: int, slot: int) -> Any:
+    """The address of a slot in the activations or the deltas."""
+    return _at(array, layers[layer, FIRST_ACTIVATION] + slot * PANEL)
 
 
 @_inlined
-def _sigmoid(z: Vector) -> Vector:
-    """1 / (1 + 2 ** (whole + fraction)), with one division for both the power and the sigmoid."""
-    z = clip(z, -_SATURATION, _SATURATION)
-    rounded = fma(z, -_LOG2_E, _ROUNDER)
-    fraction = fma(z, -_LOG2_E, splat(_ROUNDER) - rounded)
-    even = fma(fraction * fraction, _EVEN_2, _EVEN_0)
-    below = even - fraction
-    return below / fma(low_bits_as_exponent(rounded), even + fraction, below)
-
-
-@_inlined
-def _empty_sums() -> tuple[Vector, ...]:
-    zero = splat(-0.0)  # x + -0.0 is always x, so the compiler can drop that addition
-    return (zero, zero, zero, zero, zero)
-
-
-@_inlined
-def _add_products(
-    sums: tuple[Vector, ...], x: Vector, weights: Floats, at: int, stride: int
-) -> tuple[Vector, ...]:
-    """Add x times each of BLOCK weights to a block's sums."""
-    return (
-        fma(x, broadcast(weights, at), sums[0]),
-        fma(x, broadcast(weights, at + stride), sums[1]),
-        fma(x, broadcast(weights, at + 2 * stride), sums[2]),
-        fma(x, broadcast(weights, at + 3 * stride), sums[3]),
-        fma(x, broadcast(weights, at + 4 * stride), sums[4]),
-    )
-
-
-@_inlined
-def _blocks(units: int) -> int:
-    return (units + BLOCK - 1) // BLOCK
-
-
-@_compiled
-def _forward(layers: Layers, weights: Floats, activations: Floats) -> None:
-    """Fill every layer's activations from those of the inputs."""
+def _forward(layers: Layers, weights: Floats, activations: Floats, bits: bool, tail: Tail) -> None:
+    """Fill every layer's activations from those of the inputs, which may be known to be bits."""
     for layer in range(1, len(layers)):
         inputs, units = layers[layer - 1, UNITS], layers[layer, UNITS]
-        source = layers[layer - 1, FIRST_ACTIVATION]
-        target = layers[layer, FIRST_ACTIVATION] + PANEL
-        for block in range(_blocks(units)):
-            first = layers[layer, FIRST_WEIGHT] + block * layers[layer, BLOCK_LENGTH]
-            for lane in range(0, PANEL, WIDTH):
-                sums = _add_products(_empty_sums(), splat(1), weights, first, 1)
-                for slot in range(1, 1 + inputs):
-                    x = load(activations, source + slot * PANEL + lane)
-                    sums = _add_products(sums, x, weights, first + slot * BLOCK, 1)
-                for i in range(BLOCK):  # a constant count keeps the sums in registers
-                    unit = block * BLOCK + i
-                    if unit < units:
-                        store(activations, target + unit * PANEL + lane, _sigmoid(sums[i]))
+        source, are_bits = _slot(activations, layers, layer - 1, 1), bits and layer == 1
+        first = layers[layer, FIRST_WEIGHT]
+        for unit in range(0, units, BLOCK):
+            target, block = _slot(activations, layers, layer, 1 + unit), _at(weights, first)
+            _forward_block(target, units - unit, source, inputs, are_bits, block, tail)
+            first += layers[layer, BLOCK_LENGTH]
 
 
-@_compiled
-def _backward(layers: Layers, weights: Floats, activations: Floats, deltas: Floats) -> None:
+@_inlined
+def _backward(
+    layers: Layers, weights: Floats, activations: Floats, deltas: Floats, tail: Tail
+) -> None:
     """Fill the hidden layers' deltas from those of the output."""
-    for layer in range(len(layers) - 1, 1, -1):
-        inputs, units = layers[layer - 1, UNITS], layers[layer, UNITS]
-        source = layers[layer, FIRST_ACTIVATION] + PANEL
-        target = layers[layer - 1, FIRST_ACTIVATION] + PANEL
-        for block in range(_blocks(inputs)):
-            for lane in range(0, PANEL, WIDTH):
-                sums = _empty_sums()
-                first = layers[layer, FIRST_WEIGHT] + (1 + block * BLOCK) * BLOCK
-                for start in range(0, units, BLOCK):
-                    for i in range(min(BLOCK, units - start)):
-                        delta = load(deltas, source + (start + i) * PANEL + lane)
-                        sums = _add_products(sums, delta, weights, first + i, BLOCK)
-                    first += layers[layer, BLOCK_LENGTH]
-                for i in range(BLOCK):
-                    at = target + (block * BLOCK + i) * PANEL + lane
-                    a = load(activations, at)
-                    store(deltas, at, sums[i] * fma(a, -a, a))  # the sigmoid's slope, a(1 - a)
+    for layer in range(len(layers) - 2, 0, -1):
+        units = layers[layer, UNITS]
+        for unit in range(0, units, BLOCK):
+            _backward_block(
+                _slot(deltas, layers, layer, 1 + unit),
+                units - unit,
+                _slot(activations, layers, layer, 1 + unit),
+                _slot(deltas, layers, layer + 1, 1),
+                layers[layer + 1, UNITS],
+                _at(weights, layers[layer + 1, FIRST_WEIGHT] + (1 + unit) * BLOCK),
+                layers[layer + 1, BLOCK_LENGTH],
+                tail,
+            )
 
 
-@_compiled
-def _update(layers: Layers, weights: Floats, activations: Floats, deltas: Floats) -> None:
+@_inlined
+def _update(
+    layers: Layers, weights: Floats, activations: Floats, deltas: Floats, tail: Tail
+) -> None:
     """Add to each weight its input times its unit's delta, summed over the panel."""
     for layer in range(1, len(layers)):
         inputs, units = layers[layer - 1, UNITS], layers[layer, UNITS]
-        source = layers[layer - 1, FIRST_ACTIVATION]
-        for block in range(_blocks(units)):
-            first = layers[layer, FIRST_WEIGHT] + block * layers[layer, BLOCK_LENGTH]
-            target = layers[layer, FIRST_ACTIVATION] + (1 + block * BLOCK) * PANEL
-            for slot in range(0, 1 + inputs, SLOTS):
-                at = first + slot * BLOCK
-                add_dots(weights, at, activations, source + slot * PANEL, deltas, target)
+        source = _slot(activations, layers, layer - 1, 0)
+        first = layers[layer, FIRST_WEIGHT]
+        for unit in range(0, units, BLOCK):
+            block_deltas = _slot(deltas, layers, layer, 1 + unit)
+            _update_block(_at(weights, first), source, 1 + inputs, block_deltas, units - unit, tail)
+            first += layers[layer, BLOCK_LENGTH]
 
 
 @_inlined
-def _load_panel(columns: Columns, row: int, activations: Floats) -> None:
+def _load_panel(columns: Columns, row: int, activations: Floats, tail: Tail) -> None:
     for column in range(len(columns)):
         first = column * columns.shape[1] + row
-        prefetch(columns, first + 2 * PANEL)
-        for lane in range(0, PANEL, WIDTH):
-            store(activations, (1 + column) * PANEL + lane, load(columns, first + lane))
+        _prefetch(_at(columns, first + 2 * PANEL))
+        _copy_panel(_at(activations, (1 + column) * PANEL), _at(columns, first), tail)
 
 
 @_compiled
@@ -419,29 +641,31 @@ def train(
     activations: Floats,
     deltas: Floats,
     errors: Floats,
+    tail: Tail,
 ) -> None:
     """Take one SGD step for each batch of rows start..stop, adding absolute errors to `errors`.
 
     `next_weights` starts equal to `weights` and collects the updates of a batch's panels. Where a
-    batch is a single panel, it must be the same array.
+    batch is a single panel, it must be the same array. With a `tail`, a batch must fit in a short
+    panel, and `deltas` must start as zeros.
     """
-    output = layers[len(layers) - 1, FIRST_ACTIVATION] + PANEL
+    outputs = _slot(activations, layers, len(layers) - 1, 1)
+    output_deltas = _slot(deltas, layers, len(layers) - 1, 1)
     for batch in range(start, stop, batch_size):
         end = min(batch + batch_size, stop)
-        step = splat(-learning_rate / (end - batch))
+        step = np.float32(-learning_rate / (end - batch))
         for row in range(batch, end, PANEL):
-            _load_panel(columns, row, activations)
-            _forward(layers, weights, activations)
-            for lane in range(0, PANEL, WIDTH):
-                error = load(activations, output + lane) - load(labels, row + lane)
-                error = keep_first(error, end - row - lane)
-                store(deltas, output + lane, step * error)
-                store(errors, lane, load(errors, lane) + magnitude(error))
-            _backward(layers, weights, activations, deltas)
-            _update(layers, next_weights, activations, deltas)
+            _load_panel(columns, row, activations, tail)
+            _forward(layers, weights, activations, columns.itemsize == 1, tail)
+            rows = np.float32(end - row)
+            _output_deltas(
+                output_deltas, _at(errors, 0), outputs, _at(labels, row), rows, step, tail
+            )
+            _backward(layers, weights, activations, deltas, tail)
+            _update(layers, next_weights, activations, deltas, tail)
         if batch_size > PANEL:
-            for at in range(0, len(weights), WIDTH):
-                store(weights, at, load(next_weights, at))
+            for at in range(0, len(weights), PANEL):
+                _copy_panel(_at(weights, at), _at(next_weights, at), ())
 
 
 @_compiled
@@ -449,9 +673,8 @@ def predict(
     columns: Columns, layers: Layers, weights: Floats, activations: Floats, outputs: Floats
 ) -> None:
     """Fill `outputs`, a whole number of panels, with the output unit's activations."""
-    output = layers[len(layers) - 1, FIRST_ACTIVATION] + PANEL
+    output = _slot(activations, layers, len(layers) - 1, 1)
     for row in range(0, len(outputs), PANEL):
-        _load_panel(columns, row, activations)
-        _forward(layers, weights, activations)
-        for lane in range(0, PANEL, WIDTH):
-            store(outputs, row + lane, load(activations, output + lane))
+        _load_panel(columns, row, activations, ())
+        _forward(layers, weights, activations, columns.itemsize == 1, ())
+        _copy_panel(_at(outputs, row), output, ())

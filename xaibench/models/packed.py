@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xaibench.models import kernel
-from xaibench.models.kernel import BLOCK, PANEL, SLOTS, Columns, Floats
+from xaibench.models.kernel import BLOCK, BODY, PANEL, SLOTS, TAIL, Columns, Floats
 
 _CACHE_LINE = 64
 # Python sees Ctrl-C only between calls of the kernel, so each call gets a fraction of a second.
@@ -62,6 +62,8 @@ class PackedNetwork:
         if batch_size > PANEL:
             next_weights = _aligned_zeros(len(self._weights))
             next_weights[:] = self._weights
+        tail = TAIL if batch_size <= BODY + len(TAIL) else ()
+        self._deltas[:] = 0  # a short panel reads lanes that it does not write
         panels = min(_PANELS_PER_CALL, _PRODUCTS_PER_CALL // (PANEL * len(self._weights)))
         rows_per_call = batch_size * max(1, panels // math.ceil(batch_size / PANEL))
         total_error = 0.0
@@ -80,6 +82,7 @@ class PackedNetwork:
                 self._activations,
                 self._deltas,
                 errors,
+                tail,
             )
             total_error += math.fsum(errors.tolist())
         return total_error / rows
@@ -113,12 +116,12 @@ def _lay_out(sizes: Sequence[int]) -> tuple[kernel.Layers, int, int]:
     activations = weights = block_length = 0
     for units in sizes:
         layers.append((units, activations, weights, block_length))
-        slots = max(1 + _round_up(units, BLOCK), _round_up(1 + units, SLOTS))
+        slots = _round_up(1 + units, SLOTS)
         activations += slots * PANEL
         weights += math.ceil(units / BLOCK) * block_length
         block_length = slots * BLOCK
-    # The last update reaches one lane further, and weights are copied a whole vector at a time.
-    return np.array(layers, np.int64), activations, _round_up(weights + 1, PANEL)
+    # Loads of weights reach up to half a panel further, and copies take a panel at a time.
+    return np.array(layers, np.int64), activations, _round_up(weights + PANEL // 2, PANEL)
 
 
 def _round_up(number: int, multiple: int) -> int:
