@@ -21,7 +21,7 @@ def steps() -> Iterator[Row]:
     """One SGD step on a batch of 50 rows, averaged over a round."""
     for inputs, hidden in SHAPES:
         X, y = _rows(inputs)
-        yield _step_row(X, y, hidden, JAX, peers.jax_round(X, y, hidden), repeats=10)
+        yield _step_row(X, y, hidden, JAX, peers.jax_round(X, y, hidden), repeats=30)
     X, y = _rows(20)
     sklearn_round = peers.sklearn_round(X, y, PAPER)
     yield _step_row(X, y, PAPER, "scikit-learn MLPClassifier", sklearn_round, repeats=3)
