@@ -36,6 +36,11 @@ class UserFrame:
         column: pd.Series[Any] = self.native[name]
         return column if rows is None else column.take(rows)
 
+    def select(self, names: list[Any]) -> Any:
+        """A new frame of these columns, with its rows numbered from 0."""
+        chosen = self.native if names == self.columns else self.native[names]
+        return chosen.reset_index(drop=True)
+
     def index_labels(self, rows: Array) -> list[Any]:
         return list(self.native.index[rows].tolist())
 
@@ -109,6 +114,9 @@ class OtherFrame(UserFrame):
             column = column.cast(nw.String)
         cells = column.to_list() if column.dtype.is_nested() else column.to_numpy()
         return pd.Series(cells, dtype=getattr(cells, "dtype", object))
+
+    def select(self, names: list[Any]) -> Any:
+        return self._frame[:, names].to_native()
 
     def index_labels(self, rows: Array) -> list[Any]:
         return list(rows.tolist())

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaibench.data.frames import user_frame
+from xaibench.data.frames import UserFrame, user_frame
 from xaibench.data.rows import Base, Rows
 from xaibench.logic.expressions import UNKNOWN, Array
 from xaibench.logic.policy import Label, Policy
+
+ROUNDING = 1e-6
 
 Labelled = tuple[Any, Any]
 """A frame X, and its labels y."""
@@ -51,6 +53,51 @@ def _aligned(labels: Any, index: pd.Index[Any]) -> Any:
             "Give it the same index as X, or pass y.to_numpy()"
         )
     return labels.loc[index]
+
+
+def in_row_order(answers: Any, asked: UserFrame) -> Any:
+    """A model's pandas answers may be indexed by row number in any order, or by a column."""
+    if not isinstance(answers, pd.Series | pd.DataFrame) or len(answers) != len(asked):
+        return answers
+    index, numbers = answers.index, pd.RangeIndex(len(answers))
+    by_column = index.name in asked.columns
+    if index.equals(numbers) and not by_column:
+        return answers
+    if index.is_unique:
+        by_number = index.names == [None] and index.dtype.kind in "iu" and index.isin(numbers).all()
+        levels = [index.get_level_values(level).to_numpy(object) for level in range(index.nlevels)]
+        in_place = all(_is_a_column(level, asked) for level in levels)
+        if by_number != in_place:
+            return answers if in_place else answers.sort_index()
+    raise ValueError(
+        "the model's answers have an index that leaves their order in doubt. Keep the index of "
+        "the rows that it was given, or return an array in their order"
+    )
+
+
+def _is_a_column(values: Array, frame: UserFrame) -> bool:
+    cells = pd.Index(values, dtype=object)
+    return any(cells.equals(pd.Index(frame.series(name), dtype=object)) for name in frame.columns)
+
+
+def read_probabilities(scores: Any, rows: int) -> Array:
+    """A model's scores as a table: a column per class, or a single column."""
+    table = np.asarray(scores)
+    if table.ndim not in (1, 2) or len(table) != rows:
+        raise ValueError(f"the model returned scores of shape {table.shape} for {rows:,} rows")
+    if (missing := pd.isna(table)).any():
+        raise ValueError(f"the model returned NaN or None for {missing.sum():,} scores")
+    if table.dtype == object:
+        table = np.array(table.tolist())
+    if table.dtype.kind != "f":
+        raise ValueError(
+            f"a cut-off needs scores, and the model returned labels such as {table.item(0)!r}"
+        )
+    if (outside := (table < -ROUNDING) | (table > 1 + ROUNDING)).any():
+        raise ValueError(
+            f"the model's scores must be probabilities, from 0 to 1, not {table[outside][0]:.3g}"
+        )
+    return table.reshape(rows, -1)
 
 
 def read_labels(known: Sequence[Label], labels: Any, rows: int, subject: str) -> Array:
