@@ -51,7 +51,7 @@ class Adaptor:
         """A column's name as the model would record it."""
         return name
 
-    def categories(self, frame: pd.DataFrame) -> list[str] | None:
+    def categories(self, frame: pd.DataFrame) -> list[Any] | None:
         """The generated columns that it was fitted on as categories. None if it reads values."""
         return None
 

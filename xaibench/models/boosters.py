@@ -40,7 +40,7 @@ class Boosted(Estimator):
         """The positions of the columns that it splits as categories."""
         raise NotImplementedError
 
-    def categories(self, frame: pd.DataFrame) -> list[str]:
+    def categories(self, frame: pd.DataFrame) -> list[Any]:
         return [] if self.by_position else list(frame.columns[self.categorical()])
 
 
@@ -71,7 +71,7 @@ class XGBoost(Boosted):
     def categorical(self) -> list[int]:
         return [i for i, kind in enumerate(self.booster.feature_types or ()) if kind == "c"]
 
-    def categories(self, frame: pd.DataFrame) -> list[str]:
+    def categories(self, frame: pd.DataFrame) -> list[Any]:
         names = super().categories(frame)
         # Only from 3.1 does a model keep its categories, and recode a frame to match.
         if names and (
@@ -108,7 +108,7 @@ class LightGBM(Boosted):
         listed = self.booster.params.get("categorical_column") or ()
         return [i for i, n in enumerate(names) if i in listed or known.get(n, {}).get("values")]
 
-    def categories(self, frame: pd.DataFrame) -> list[str]:
+    def categories(self, frame: pd.DataFrame) -> list[Any]:
         """It lists the values of each pandas category, but not which columns those were."""
         if not (recorded := self.booster.pandas_categorical):
             return []
@@ -156,7 +156,7 @@ class CatBoost(Boosted):
     def categorical(self) -> list[int]:
         return list(self.model.get_cat_feature_indices())
 
-    def categories(self, frame: pd.DataFrame) -> list[str]:
+    def categories(self, frame: pd.DataFrame) -> list[Any]:
         worded = self.model.get_text_feature_indices()
         return list(frame.columns[[*self.categorical(), *worded]])
 

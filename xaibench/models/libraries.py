@@ -62,7 +62,7 @@ class Composite(Estimator):
         owner = next((b for b in self.boosters if b.columns == self.columns), None)
         return owner.spelling(name) if owner and self.columns else name
 
-    def categories(self, frame: pd.DataFrame) -> list[str] | None:
+    def categories(self, frame: pd.DataFrame) -> list[Any] | None:
         if self.entry:
             return self.entry.categories(frame)
         if not (named := [booster for booster in self.boosters if booster.columns]):
@@ -84,7 +84,7 @@ class Composite(Estimator):
             for name, cells in frame.select_dtypes("category").items()
             if cells.cat.categories.dtype.kind != "i"
             or any(booster.spelling(name) in split for booster in named)
-        ]  # type: ignore[misc]
+        ]
 
 
 def is_fitted(estimator: Any) -> bool:

@@ -241,7 +241,7 @@ def _require_same_order(own: Sequence[Any], named: Sequence[Any]) -> None:
 def _as_category(cells: pd.Series[Any]) -> pd.Series[Any]:
     """Empty cells made floats of whole numbers."""
     whole = cells.dtype.kind == "f" and (cells.dropna() % 1 == 0).all()
-    distinct = np.unique(cells.dropna())
+    distinct = pd.Index(np.unique(cells.dropna()))
     return cells.astype(pd.CategoricalDtype(distinct.astype(int) if whole else distinct))
 
 
