@@ -105,7 +105,10 @@ def on_background(men, women, **more):
     ("now", "reason"),
     [
         (on_background(800, 90), None),
-        (on_background(200, 100), "general had 1,000 rows, and has 300"),
+        (
+            on_background(200, 100),
+            "general had 1,000 rows, and has 300; the background had 1,000 rows, and has 300",
+        ),
         (on_background(1_000, 0), "the group sex = f had 100 real rows, and has 0"),
         (on_background(1_000, 2), "the group sex = f had 100 real rows, and has 2"),
         (on_background(900, 100, real=refusals(0, 0)), "adult (real) had 50 rows, and has 0"),
@@ -141,6 +144,22 @@ def test_a_rule_that_is_always_broken_is_recorded_at_chance():
     entry, notes = calibrate([result_of(specific=refusals(1_000))] * 5)
     assert entry.bands["adult"]["specific"] == {"refusal rate": None}
     assert notes[0].startswith("recorded at chance: adult.")
+
+
+@pytest.mark.parametrize(
+    ("later", "fails"),
+    [
+        ({"specific": confusion(58)}, False),
+        ({"specific": confusion(62)}, True),
+        ({"edges": refusals(14, 100)}, False),
+        ({"edges": refusals(16, 100)}, True),
+        ({"real": refusals(2, 30)}, False),
+        ({"real": refusals(3, 30)}, True),
+    ],
+)
+def test_an_imperfect_rule_has_slack_though_its_seeds_agree(later, fails):
+    sets = {"specific": confusion(40), "edges": refusals(0, 100), "real": refusals(0, 30)}
+    assert bool(against(result_of(**sets), result_of(**sets | later)).failures) == fails
 
 
 def test_bands_rarely_miss_a_new_seed():

@@ -182,6 +182,22 @@ def test_a_weaker_test_makes_its_baseline_stale(project, change, reason):
     assert (f"the baseline is stale: {reason}" in ended.output) == bool(reason)
 
 
+@pytest.mark.parametrize("budget", [None, 300])
+def test_real_rows_may_be_refreshed_but_not_cut(project, budget):
+    project.write(f"""
+        real = pd.DataFrame({{"age": np.arange(3_000) % 101, "sex": ["f", "m"] * 1_500}})
+        def test_it(rationale):
+            rows = real.query(os.environ.get("KEEP", "age >= 0"))
+            policy, model = xb.Problem({{"adult": age >= 18}}, sufficient=False), lambda X: X.age >= AGE
+            rationale.audit(policy, model, background=rows, rows=200, budget={budget})
+    """)
+    assert project.run(*UPDATE).status == 0
+    assert project.run(KEEP="index < 2929").status == 0
+    assert "the background had 3,000 rows, and has 505" in project.run(KEEP="index < 505").output
+    assert "the group sex = f had 1,500 real rows" in project.run(KEEP="sex == 'm'").output
+    assert "general: acceptance rate" in project.run(AGE="96").output
+
+
 def test_format_1_gates_and_an_update_converts_it_whole(project):
     shutil.copy(FORMAT_1 / "project.py", project.folder / "test_loans.py")
     shutil.copy(FORMAT_1 / "baseline.json", project.baseline)

@@ -74,7 +74,9 @@ def test_names_stay_text_in_the_page_its_plots_and_the_summary(tmp_path, nasty):
     summary = Parsed(rendered)
     assert not summary.tags & {"script", "i", "b", "em"}
     assert NASTY in summary.texts
-    assert rendered.count("<td") == 2 * rendered.count("</th>")
+    assert re.search(
+        r">[\d,]+ of [\d,]+</td>(\s*<td.*</td>){3}\s*</tr>", rendered
+    )  # No cell moved.
     assert rendered.count("<pre>") == 1
 
 

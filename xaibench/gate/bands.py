@@ -47,7 +47,7 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True):
     """How hard a test looked when it was recorded.
 
     Attributes:
-        rows: The size of each test set.
+        rows: The size of each test set, and of the background.
         groups: Per background column with few values, the rows that have each.
     """
 
@@ -93,13 +93,15 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def _settings(result: Result) -> dict[str, Value]:
     found = {name: result.settings[name] for name in (*RECIPE, *SIZES) if name in result.settings}
-    if result.general.background_rows is not None and found.get("rows") == result.general.rows:
-        del found["rows"]  # It only counts the real rows, which may shrink a little.
+    if result.background and found.get("method") == "audit":
+        found.pop("rows", None)  # It only counts the real rows, which may shrink a little.
     return found
 
 
 def _sizes(result: Result) -> dict[str, int]:
-    return {str(place): score.rows for place, score in result.places.items()}
+    sizes = {str(place): score.rows for place, score in result.places.items()}
+    # A budget caps the sets, so that they do not show how many real rows there were.
+    return sizes | ({"the background": result.background.rows} if result.background else {})
 
 
 def _groups(result: Result) -> dict[str, dict[str, int]]:

@@ -17,7 +17,10 @@ FALSE_ALARM = 0.0005  # Per figure and side, if seeds vary normally.
 SMALLEST_MARGIN = 0.5
 CLEAR_OF_CHANCE = 5.0
 DISAGREEMENT = 25.0
-SPARE_ROWS = 2
+# The slack for a rule that the model does not follow perfectly.
+MORE_ERRORS, MOST_FOR_ERRORS = 0.5, 2.0  # Half as many errors again, up to so many points.
+ONE_EDGE = 15.0  # A threshold has about seven edge values, and the rows of each turn together.
+SPARE_REAL_ROWS = 2
 
 
 class CalibrationError(ValueError):
@@ -44,7 +47,7 @@ def calibrate(results: Sequence[Result]) -> Calibration:
         values = [value for each in seeds if (value := each[key][1]) is not None]
         if len(values) < 2:
             continue
-        band = band_over_seeds(values, metric, _least_margin(results, place))
+        band = band_over_seeds(values, metric, _least_margin(results, place, metric, fmean(values)))
         if band.low > 0 or (metric.direction == "steady" and band.high < 100):
             bands[key] = band
         elif max(values) - min(values) > DISAGREEMENT:
@@ -70,17 +73,21 @@ def calibrate(results: Sequence[Result]) -> Calibration:
     return Calibration(Entry.of(first.identity, bands, Setup.least_of(results)), notes)
 
 
-def _least_margin(results: Sequence[Result], place: Place) -> float:
-    """A score on few rows moves in steps, so seeds that agree on it may have been lucky.
+def _least_margin(results: Sequence[Result], place: Place, metric: Metric, mean: float) -> float:
+    """A learned model's scores move in steps and have a long tail, which ten seeds seldom show.
 
-    A rule that was never broken gets no such slack: one wrong row at a threshold is then news.
+    A rule that was never broken gets no slack for that: one wrong row at a threshold is then news.
     """
     flawless = not any(s.errors for each in results for s in each.scores_of(place.rule).values())
-    if place.test_set not in (REAL, EDGES) or flawless:
+    if metric.direction == "steady" or (flawless and place.rule != GENERAL):
         return SMALLEST_MARGIN
+    margins = [SMALLEST_MARGIN, min(MORE_ERRORS * (100 - mean), MOST_FOR_ERRORS)]
+    if place.test_set == EDGES:
+        margins.append(ONE_EDGE)
     classes = [each.whole for each in results[0].places[place].mistakes if each.whole]
-    step = 100 / (len(classes) * min(classes)) if classes else 0
-    return max(SMALLEST_MARGIN, SPARE_ROWS * step)
+    if place.test_set == REAL and classes:
+        margins.append(SPARE_REAL_ROWS * 100 / (len(classes) * min(classes)))
+    return max(margins)
 
 
 def band_over_seeds(

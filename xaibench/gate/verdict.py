@@ -51,11 +51,20 @@ def judge(
                 f"no baseline and no requirement covers {', '.join(unchecked)}"
             )
         return verdict
+    if entry.describes(result):
+        # Even where it is stale: a regression can shrink a set, and must not pass for staleness.
+        _hold_to_bands(verdict, result, entry, unchecked, two_sided)
     if reasons := entry.stale_because(result):
         verdict.ask_for_recording(f"the baseline is stale: {'; '.join(reasons[:REASONS_SHOWN])}")
-        return verdict
+        verdict.notes.clear()
+    else:
+        verdict.entry = entry
+    return verdict
 
-    verdict.entry = entry
+
+def _hold_to_bands(
+    verdict: Verdict, result: Result, entry: Entry, unchecked: list[str], two_sided: bool
+) -> None:
     places, held = result.places, set()
     for reading in readings(result, entry):
         place, metric, value, band = reading
@@ -68,13 +77,13 @@ def judge(
             verdict.notes.append(f"improved: {_describe(reading, places[place])}")
         elif band.side(value):
             verdict.fail(place.rule, _describe(reading, places[place]))
-    if not entry.identity and (new := [key for key in figures(result) if key not in entry.keyed]):
+    tested, recorded = figures(result), entry.keyed
+    if not entry.identity and (new := [key for key in tested if key not in recorded]):
         verdict.notes.append(
             f"not recorded in this format 1 baseline: {places_of(new)}. --xai-update adds them"
         )
-    elif loose := [k for k, (_, v) in figures(result).items() if v is not None and k not in held]:
+    elif loose := [k for k, (_, v) in tested.items() if v is not None and k not in held]:
         verdict.notes.append(f"the baseline has no band on {places_of(loose)}")
-    return verdict
 
 
 def wrong_rows(score: Score) -> Fraction:
