@@ -26,6 +26,8 @@ def blocks(page, language):
 def test_a_pages_examples_run(page, pytester):
     """A page's blocks form one test module. Tests named `test_red...` must fail, others pass."""
     source = "\n".join(blocks(page, "python"))
+    if re.search(r"^(import|from) torch", source, re.MULTILINE):
+        pytest.importorskip("torch")
     pytester.makepyfile(test_page=source + "\ndef test_imported(): pass")
     outcome = pytester.runpytest_subprocess("-s", "-rf", timeout=600)
     red = re.findall(r"def (test_red\w*)", source)

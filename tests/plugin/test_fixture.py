@@ -135,7 +135,9 @@ def test_a_project_with_no_case_is_left_alone(project):
         "    assert not {'numpy', 'msgspec', 'filelock'} & sys.modules.keys()"
     )
     step = str(project.folder / "step.md")
-    ended = project.spawn("--dist=load", "--tx=popen", GITHUB_STEP_SUMMARY=step)
+    ended = project.spawn(
+        "--dist=load", "--tx=popen", "-pno:hypothesispytest", GITHUB_STEP_SUMMARY=step
+    )
     assert ended.status == 0, ended.output
     assert "= xaibench =" not in ended.output
     assert not [*project.folder.glob("*.md"), *project.folder.glob("*.json*")]
