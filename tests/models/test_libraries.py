@@ -3,14 +3,10 @@
 import subprocess
 import sys
 
-import catboost
 import lightgbm
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
-import skorch
-import torch
 import xgboost
 from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
@@ -21,10 +17,14 @@ from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
-from torch import nn
 
 import xaibench as xb
 from xaibench.models.training import fit, fresh_copy
+
+# These have no wheels yet for the newest Python.
+catboost, onnxruntime = pytest.importorskip("catboost"), pytest.importorskip("onnxruntime")
+torch, nn = pytest.importorskip("torch"), pytest.importorskip("torch.nn")
+skorch = pytest.importorskip("skorch")
 
 age, grade = xb.Integer("age years", 0, 100), xb.Category("grade", [1, 2, 3, 4, 5])
 job = xb.Category("job", ["none", "part", "full"])

@@ -188,7 +188,8 @@ def test_real_rows_may_be_refreshed_but_not_cut(project, budget):
         real = pd.DataFrame({{"age": np.arange(3_000) % 101, "sex": ["f", "m"] * 1_500}})
         def test_it(rationale):
             rows = real.query(os.environ.get("KEEP", "age >= 0"))
-            policy, model = xb.Problem({{"adult": age >= 18}}, sufficient=False), lambda X: X.age >= AGE
+            policy = xb.Problem({{"adult": age >= 18}}, sufficient=False)
+            model = lambda X: X.age >= AGE
             rationale.audit(policy, model, background=rows, rows=200, budget={budget})
     """)
     assert project.run(*UPDATE).status == 0
