@@ -50,7 +50,10 @@ class Values:
         if value is None:
             if self._parent is not None and not isinstance(expression, Symmetric):
                 return self._parent[expression]
-            value = self._values[expression.key] = expression.compute(self)
+            value = expression.compute(self)
+            # Memory that is freed at once is still in the cache when it is next wanted.
+            if expression.uses != 1 or not isinstance(expression, Arithmetic):
+                self._values[expression.key] = value
         return value  # type: ignore[no-any-return]
 
     def unknown(self, expression: Expression) -> Array | None:
@@ -71,6 +74,7 @@ class Expression:
 
     Attributes:
         key: Equal for expressions that were written alike. `==` itself builds a condition.
+        uses: How many expressions have it as an operand.
     """
 
     __array_ufunc__ = None  # A NumPy scalar on the left then defers to our operators.
@@ -82,7 +86,9 @@ class Expression:
         half = LONGEST_TEXT // 2
         self.text = text if len(text) <= LONGEST_TEXT else f"{text[:half]} ... {text[-half:]}"
         self.operands = tuple(operands)
-        self.detail = detail
+        self.detail, self.uses = detail, 0
+        for operand in operands:
+            operand.uses += 1
         self.variables: dict[str, Variable] = merge_variables(operands)
         self.depth: int = 1 + max((operand.depth for operand in operands), default=0)
         if self.depth > MAX_DEPTH:
@@ -422,8 +428,16 @@ class Symmetric(Condition):
 def truth_of_count(truths: Sequence[Array], counts: Sequence[int]) -> Array:
     """Whether the number of true ones is among `counts`; unknown if unknown ones could tip it."""
     if all(truth.dtype == bool for truth in truths):
+        if len(varying := [truth for truth in truths if truth.ndim]) < len(truths):
+            # NumPy is slow to join an array with a single value.
+            given = sum(bool(truth) for truth in truths if not truth.ndim)
+            truths, counts = varying, [n - given for n in counts if 0 <= n - given <= len(varying)]
+        if len(counts) in (0, len(truths) + 1):
+            return np.full(truths[0].shape if truths else (), bool(counts))
         if len(counts) == 1 and counts[0] in (0, len(truths)):
             return reduce(operator.and_, truths) if counts[0] else ~reduce(operator.or_, truths)
+        if len(counts) == len(truths) and counts[0]:
+            return reduce(operator.or_, truths)
         return among(count_true(truths), counts)
     fewest = count_true([truth == 1 for truth in truths]).astype(np.intp)
     beyond = count_true([truth != 0 for truth in truths]).astype(np.intp) + 1

@@ -103,7 +103,7 @@ def _constant(accepts: int, inputs: int) -> Formula | None:
 
 
 def every(*formulas: Formula) -> Formula:
-    return gate(1 << len(formulas), formulas)
+    return formulas[0] if len(formulas) == 1 else gate(1 << len(formulas), formulas)
 
 
 def some(*formulas: Formula) -> Formula:

@@ -52,6 +52,7 @@ class Space:
         self._groups: dict[tuple[int, int], Group | None] = {}
         self._counters: dict[tuple[int, int], Counter | None] = {}
         self._tangles: dict[tuple[int, frozenset[Formula]], Tangle] = {}
+        self._factored: dict[Formula, list[Formula]] = {TRUE: [TRUE], FALSE: [FALSE]}
         self._chances: dict[Formula, float] = {TRUE: 1.0, FALSE: 0.0}
 
     def sides(self, condition: Condition) -> Sides:
@@ -160,7 +161,9 @@ class Space:
         return self._groups[variables, leaves]
 
     def _factors_of(self, event: Formula) -> list[Formula]:
-        return [factor.events[0] for factor in self.factors([event])] if event.leaves else [event]
+        if event not in self._factored:
+            self._factored[event] = [factor.events[0] for factor in self.factors([event])]
+        return self._factored[event]
 
     def _chance_of_factor(self, event: Formula) -> float:
         if event not in self._chances:

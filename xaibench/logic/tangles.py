@@ -23,12 +23,12 @@ from xaibench.logic.expressions import Array, Comparison, Condition, Membership,
 from xaibench.logic.formulas import Formula, every
 from xaibench.logic.variables import Real
 
-PILOT_ROWS = (2**11, 2**15)
+PILOT_ROWS = (2**11, 2**14)
 COMMON = 0.02
-BATCH_ROWS = 2**15
-POPULATION, SURVIVORS = 200, 40
+BATCH_ROWS = 2**14
+POPULATION, SURVIVORS = 200, 25
 MAX_LEVELS, MAX_STALLS = 60, 4
-MAX_SHRINKS, LAGGARDS = 30, 0.15
+MAX_SHRINKS, LAGGARDS = 30, 0.2
 SMALLEST_MISS = 1e-12
 
 Table = dict[str, Array]
@@ -65,8 +65,7 @@ class Tangle:
     def draw(self, rows: int, rng: np.random.Generator) -> Table:
         if self._seeds is not None:
             found = _take(self._seeds, np.resize(rng.permutation(_size(self._seeds)), rows))
-            for _ in range(2):
-                self._sweep(found, self._inside, rng)
+            self._sweep(found, self._inside, rng)
             return found
         parts: list[Table] = []
         while (wanted := rows - sum(map(_size, parts))) > 0 or not parts:
