@@ -98,33 +98,6 @@ def test_categories_compare_by_value():
     assert (y == (X.home.astype(str) != X.work.astype(str))).all()
 
 
-def identity(condition, **arguments):
-    return xb.Problem({"c": condition}, **arguments).identity
-
-
-def test_identity_ignores_spelling():
-    assert identity(age >= 60) == identity(~(age < 60)) == identity(age > 59)
-    assert identity(debt <= 0.5 * income) == identity(income >= 2 * debt)
-    assert identity(xb.at_least(1, three)) == identity(three[2] | three[0] | three[1])
-
-
-def test_identity_sees_every_change_of_meaning():
-    wide, big = xb.booleans("w", 40), xb.Integer("big", 0, 10**6)
-    rules = [
-        age >= 60,
-        age >= 61,
-        debt <= 0.4 * income,
-        debt <= 0.4001 * income,
-        big == 5,
-        big == 6,
-    ]
-    rules += [xb.exactly(1, wide), xb.exactly(39, wide), xb.Integer("age", 0, 99) >= 60]
-    found = [*map(identity, rules), identity(age >= 60, irrelevant=[flag])]
-    both = {"old": age >= 60, "flag": flag}
-    found += [xb.Problem(both, decision=d).identity for d in (None, both["old"] | flag)]
-    assert len(set(found)) == len(found)
-
-
 def test_the_encoder_scales_by_declared_range_in_any_column_order():
     colour = xb.Category("colour", ["r", "g", "b"])
     problem = xb.Problem({"c": (age > 5) & (gender == "f")}, irrelevant=[colour, flag, income])

@@ -9,6 +9,7 @@ from xaibench.rules.rule import Rule
 
 SHOWN = 2
 MOST_ERRORS = 0.8
+LIFT = 1.3
 SURPRISE = 12.0  # By chance, about once in e ** 12 looks.
 FEWEST_ROWS = 3
 
@@ -33,7 +34,7 @@ def slices(rule: Rule, rows: Rows, wrong: Array) -> tuple[Slice, ...]:
         share = min(float(weights[grouping.codes == code].sum()), 1 - 1e-9)
         rest = (1 - part) * np.log((1 - part) / (1 - share)) if part < 1 else 0
         surprise = independent * (part * np.log(part / share) + rest)
-        if part > share and surprise > SURPRISE:
+        if part > LIFT * share and surprise > SURPRISE:
             label = "empty" if grouping.labels[code] is None else str(grouping.labels[code])
             found.append((surprise, Slice(str(name), label, int(counts[code]), len(errors), share)))
     return tuple(each for _, each in sorted(found, key=lambda pair: -pair[0])[:SHOWN])

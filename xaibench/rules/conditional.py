@@ -9,6 +9,7 @@ import numpy as np
 from xaibench.data.background import MIN_ROWS, Focus
 from xaibench.data.brinks import Brinks
 from xaibench.data.draws import Draws, size_of
+from xaibench.data.edges import edge_rows
 from xaibench.data.rows import Rows, concatenate
 from xaibench.data.specific import SpecificRows
 from xaibench.logic.expressions import UNKNOWN, Array, Condition
@@ -68,7 +69,7 @@ class Conditional(Rule):
         )
         near = brinks.near(max(FEWEST_NEAR, int(NEAR_SHARE * size_of(size))))
         yield NEAR, self.built(name, near)._replace(notes=notes)
-        yield EDGES, self.built(name, brinks.edges(self.edge_repeats))._replace(ranked=True)
+        yield EDGES, self.built(name, edge_rows(brinks, self.edge_repeats))._replace(ranked=True)
 
     def wrong(self, answered: Answered) -> Array:
         return np.asarray(answered.answers.outcomes != self.expected(answered.probes.rows))

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from xaibench.data.brinks import at_landmarks
 from xaibench.data.draws import Draws, size_of
+from xaibench.data.edges import at_landmarks
 from xaibench.data.rows import Rows
 from xaibench.data.specific import SpecificRows
 from xaibench.logic.expressions import UNKNOWN, Array, Variable
