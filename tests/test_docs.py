@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ import xaibench as xb
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+QUOTED_WITH = {"numpy": "2.4.", "scikit-learn": "1.9.", "lightgbm": "4.7."}
 
 
 def blocks(page, language):
@@ -33,14 +35,16 @@ def test_a_pages_examples_run(page, pytester):
     red = re.findall(r"def (test_red\w*)", source)
     outcome.assert_outcomes(passed=source.count("def test_") - len(red) + 1, failed=len(red))
     assert re.findall(r"FAILED test_page.py::(\w+)", outcome.stdout.str()) == red
-    # Figures in quoted output move with library versions. The words must hold.
-    printed = without_figures(outcome.stdout.str())
-    for line in "".join(blocks(page, "output")).splitlines():
-        assert without_figures(line) in printed
+    printed = comparable(outcome.stdout.str())
+    quoted = [line for line in "".join(blocks(page, "output")).splitlines() if line != "..."]
+    assert [line for line in quoted if comparable(line) not in printed] == []
 
 
-def without_figures(text):
-    return re.sub(r"[\d\s.,-]", "", text)
+def comparable(text):
+    """Without a table's padding. A trained model's figures hold only for the versions quoted."""
+    text = re.sub(r"\s+", " ", re.sub(r"--+", " ", f" {text} "))
+    same = all(version(name).startswith(series) for name, series in QUOTED_WITH.items())
+    return text if same else re.sub(r"[\d\s.,-]", "", text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

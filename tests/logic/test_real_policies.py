@@ -50,17 +50,21 @@ def test_a_rare_corner_is_filled_evenly(room):
 def test_dozens_of_rules_on_shared_variables_match_plain_rejection(kind):
     chance, names = random.Random(1), [f"x{i}" for i in range(10)]
     specs = [
-        [(*chance.sample(names, 2), chance.uniform(0.15, 0.35)) for _ in range(3)]
-        for _ in range(30)
+        [(a, b, chance.uniform(0.15, 0.35)) for a, b in zip(picked[:3], picked[3:], strict=True)]
+        for picked in (chance.sample(names, 6) for _ in range(30))
     ]
+
+    def compare(first, second, share, low):
+        if kind == "ratios":
+            return first < 1.5 * share * second
+        return first < share if low else first > 1 - share
 
     def broken(rows):
         return [
-            reduce(and_, [rows[a] < c * (rows[b] if kind == "ratios" else 1) for a, b, c in spec])
+            reduce(and_, [compare(rows[a], rows[b], c, a < b) for a, b, c in spec])
             for spec in specs
         ]
 
-    specs = [spec for spec in specs if len({a for a, _, _ in spec} & {b for _, b, _ in spec}) == 0]
     rules = broken({name: xb.Real(name, 0, 1) for name in names})
     problem = xb.Problem({f"r{i}": ~rule for i, rule in enumerate(rules)})
     free = pd.DataFrame(np.random.default_rng(0).random((1_000_000, 10)), columns=names)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xaibench.data.rows import Rows
-from xaibench.diagnosis.findings import Account, AccountKind
+from xaibench.diagnosis.findings import Account, AccountKind, spell_amount
 from xaibench.diagnosis.thresholds import Threshold, threshold_of
 from xaibench.logic.expressions import Array, Condition, Expression, Symmetric, Values
 from xaibench.logic.policy import Policy
@@ -168,8 +168,8 @@ def _fixed(part: Condition, truth: bool, kind: AccountKind = "stuck", text: str 
 
 
 def _moved(threshold: Threshold, value: float) -> Edit:
-    text = f"switches at `{threshold.quantity.text}` = {value:.10g}; "
-    text += f"the rule says {threshold.value:.10g}"
+    learned, stated = (spell_amount(v, threshold.in_days) for v in (value, threshold.value))
+    text = f"switches at `{threshold.quantity.text}` = {learned}; the rule says {stated}"
     return Edit(
         threshold.part, lambda v: threshold.holds(v[threshold.quantity], value), "threshold", text
     )

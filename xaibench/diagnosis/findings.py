@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Literal
 
 from xaibench.text import percent, plain_table
 
 Value = bool | int | float | str
+ONE_STEP = 2e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +59,22 @@ class Boundary:
     where: str
     rule: float
     learned: float | None
+    in_days: bool = False
 
     def __str__(self) -> str:
-        found = "no switch" if self.learned is None else f"switches at {self.learned:.10g}"
+        rule = spell_amount(self.rule, self.in_days)
         where = f" where {self.where}" if self.where else ""
-        if self.learned not in (None, self.rule) and math.isclose(
-            self.learned or 0, self.rule, rel_tol=2e-9, abs_tol=2e-9
-        ):
-            return f"{self.quantity}{where}: puts exactly {self.rule:.10g} on the wrong side"
-        return f"{self.quantity}{where}: {found}; the rule says {self.rule:.10g}"
+        if self.learned is None:
+            return f"{self.quantity}{where}: no switch; the rule says {rule}"
+        if 0 < abs(self.learned - self.rule) <= ONE_STEP * (abs(self.rule) or 1):
+            return f"{self.quantity}{where}: puts exactly {rule} on the wrong side"
+        learned = spell_amount(self.learned, self.in_days)
+        return f"{self.quantity}{where}: switches at {learned}; the rule says {rule}"
+
+
+def spell_amount(amount: float, in_days: bool) -> str:
+    """A date is held as days since 1970."""
+    return str(date(1970, 1, 1) + timedelta(amount)) if in_days else f"{amount:.10g}"
 
 
 @dataclass(frozen=True, slots=True)

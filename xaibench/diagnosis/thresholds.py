@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from xaibench.logic.expressions import (
     Quantity,
     Values,
 )
-from xaibench.logic.variables import Number
+from xaibench.logic.variables import Date, Number
 
 POINTS, ROUNDS = 17, 5
 SMALLEST_JUMP = 0.25
@@ -44,6 +44,10 @@ class Threshold:
     @property
     def rises(self) -> bool:
         return self.symbol in (">", ">=")
+
+    @property
+    def in_days(self) -> bool:
+        return isinstance(self.quantity, Date)
 
     def gap(self, amounts: Array, truth: Array) -> tuple[float, float] | None:
         """The two amounts that best part the rows on which the inequality seems to hold."""
@@ -116,10 +120,14 @@ def boundaries(condition: Condition, rows: Rows, wrong: Array) -> Inquiry[tuple[
         )
         ends = [near[np.argmax(amounts[near] == end)] for end in gap or ()]
         searches.append(_bisected(threshold, rows.take(np.array(ends, np.intp))))
-        described.append((threshold.quantity.text, where, threshold.value))
+        described.append(
+            Boundary(threshold.quantity.text, where, threshold.value, None, threshold.in_days)
+        )
     learned = yield from together(searches)
     return tuple(
-        dict.fromkeys(Boundary(*d, value) for d, value in zip(described, learned, strict=True))
+        dict.fromkeys(
+            replace(d, learned=value) for d, value in zip(described, learned, strict=True)
+        )
     )
 
 

@@ -115,13 +115,10 @@ class Result(Scorecard):
     def weak_rules(self) -> list[str]:
         """The few rules most worth explaining, worst first."""
         weak = [place.rule for place, share in self.ranking.items() if share < WORTH_EXPLAINING]
-        # One violation matters where the rows are real, or where they come in pairs.
-        weak += [
-            p.rule
-            for p in self.ranking
-            if self.places[p].errors and self.places[p].accuracy is None
-        ]
-        return list(dict.fromkeys(weak))[:EXPLAINED_RULES]
+        erring = {p: s for p, s in self.places.items() if s.errors and p.rule in self.specific}
+        # Where a rule labels no row, any violation is news. So is a slip in a near-perfect model.
+        weak += [place.rule for place, score in erring.items() if score.accuracy is None]
+        return list(dict.fromkeys(weak or [place.rule for place in erring]))[:EXPLAINED_RULES]
 
     def explanation(self, rule: str) -> list[tuple[str, str]]:
         """Labelled lines on one rule: what the model does instead, the cause and examples."""

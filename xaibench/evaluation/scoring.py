@@ -118,6 +118,7 @@ def _facts(background: Rows, general: Answered) -> BackgroundFacts:
     policy = background.policy
     unknown = general.probes.rows.outcomes == UNKNOWN
     accepted = general.answers.outcomes == len(policy.labels) - 1
+    all_asked = len(unknown) == len(background)
     outside = {
         name: int(np.count_nonzero((background[name] < v.low) | (background[name] > v.high)))
         for name, v in policy.variables.items()
@@ -132,8 +133,8 @@ def _facts(background: Rows, general: Answered) -> BackgroundFacts:
             }
     return BackgroundFacts(
         rows=len(background),
-        unknown=int(unknown.sum()),
-        unknown_accepted=int((unknown & accepted).sum()) if policy.ordered else None,
+        unknown=int(np.count_nonzero(background.outcomes == UNKNOWN)),
+        unknown_accepted=int((unknown & accepted).sum()) if policy.ordered and all_asked else None,
         outside={name: count for name, count in outside.items() if count},
         groups=groups,
     )
