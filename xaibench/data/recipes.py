@@ -1,5 +1,7 @@
 """Training and general sets: each outcome equally often, with refusals by one of three recipes."""
 
+from typing import Protocol, runtime_checkable
+
 import numpy as np
 
 from xaibench.checks import share
@@ -13,14 +15,25 @@ DEFAULT_RECIPE = RECIPES[0]
 PAPER_ROWS = 150_000
 
 
+@runtime_checkable
+class DrawsItself(Protocol):
+    """A policy whose events are too entangled to count, and which has a quicker way to them."""
+
+    def own_recipe(self, rows: int, rng: np.random.Generator) -> Rows: ...
+
+
 def recipe_rows(policy: Policy, rows: int, negatives: str, rng: np.random.Generator) -> Rows:
     """Rows in random order. Each outcome's kinds of row share its part equally."""
     rows = checked_rows("rows", rows, policy, minimum=max(10, 2 * len(policy.conditions)))
+    if isinstance(policy, DrawsItself):
+        if negatives != DEFAULT_RECIPE:
+            raise ValueError(f"this problem has one recipe, so negatives cannot be {negatives!r}")
+        return policy.own_recipe(rows, rng)
     outcomes = [kinds for kinds in _kinds_of_row(policy, negatives) if kinds]
     counts = [
         count
-        for kinds, part in zip(outcomes, _equal_parts(rows, len(outcomes)), strict=True)
-        for count in _equal_parts(part, len(kinds))
+        for kinds, part in zip(outcomes, equal_parts(rows, len(outcomes)), strict=True)
+        for count in equal_parts(part, len(kinds))
     ]
     which = np.repeat(np.arange(len(counts)), counts)
     rng.shuffle(which)
@@ -36,7 +49,7 @@ def require_labels(policy: Policy) -> None:
         )
 
 
-def _equal_parts(total: int, parts: int) -> list[int]:
+def equal_parts(total: int, parts: int) -> list[int]:
     return [total // parts + (i < total % parts) for i in range(parts)]
 
 

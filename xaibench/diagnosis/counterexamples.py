@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from xaibench.data.rows import Rows, concatenate
-from xaibench.data.twins import nearest, twins
 from xaibench.diagnosis.findings import Counterexample, Value
 from xaibench.diagnosis.inquiries import Inquiry
 from xaibench.logic.expressions import UNKNOWN, Array
 from xaibench.rules import EDGES, NEAR, REAL, SPECIFIC
+from xaibench.rules.conditional import Conditional
 from xaibench.rules.rule import Answered, Rule
 
 SHOWN = 3
@@ -35,9 +35,8 @@ def counterexamples(
     wrong = concatenate(each.probes.rows.take(picked) for each, picked in picks).take(order)
     said = np.concatenate([each.answers.outcomes[picked] for each, picked in picks])[order]
     twin, paired = wrong, np.zeros(len(wrong), bool)
-    if name in wrong.policy.conditions:
-        twin, paired = twins(wrong, name, rng)
-        twin = nearest(wrong, twin, name, rng)
+    if isinstance(rule, Conditional) and name in wrong.policy.conditions:
+        twin, paired = rule.twins(name, wrong, rng)
     elif all(each.probes.partners is not None for each, _ in picks):
         twin, paired = (
             concatenate(each.probes.asked[1].take(p) for each, p in picks).take(order),

@@ -12,6 +12,7 @@ from xaibench.data.draws import Draws, size_of
 from xaibench.data.edges import edge_rows
 from xaibench.data.rows import Rows, concatenate
 from xaibench.data.specific import SpecificRows
+from xaibench.data.twins import nearest, twins
 from xaibench.logic.expressions import UNKNOWN, Array, Condition
 from xaibench.logic.formulas import Formula, every
 from xaibench.logic.policy import REFUSED, Label, Policy
@@ -73,6 +74,11 @@ class Conditional(Rule):
 
     def wrong(self, answered: Answered) -> Array:
         return np.asarray(answered.answers.outcomes != self.expected(answered.probes.rows))
+
+    def twins(self, name: str, rows: Rows, rng: np.random.Generator) -> tuple[Rows, Array]:
+        """For one of the decision's conditions: each row's closest twin, and which have one."""
+        twin, paired = twins(rows, name, rng)
+        return nearest(rows, twin, name, rng), paired
 
 
 class Deciding(Conditional):

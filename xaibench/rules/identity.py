@@ -10,7 +10,7 @@ import dis
 import hashlib
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from types import CodeType
 from typing import Any
@@ -60,6 +60,13 @@ def identity_of(policy: Policy, rules: Mapping[str, Rule]) -> str:
     decision = [normal.of(formulas.fold(f, names.__getitem__, at_gate)) for f in policy.decision]
     declared = sorted(map(repr, policy.variables.values()))
     return _digest(declared, policy.labels, meanings, decision)[:10]
+
+
+def identity_of_cases(policy: Policy, cases: Sequence[tuple[object, Condition]]) -> str:
+    """For a list of conditions, each with what follows from it."""
+    normal, declared = _NormalForm(), sorted(map(repr, policy.variables.values()))
+    meanings = [(follows, normal.of(condition)) for follows, condition in cases]
+    return _digest(declared, policy.labels, meanings)[:10]
 
 
 class _NormalForm:
