@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -24,7 +24,7 @@ from xaibench.tables.entries import (
     reading,
 )
 from xaibench.tables.table import Table
-from xaibench.tables.unary import ANYTHING, parse
+from xaibench.tables.unary import ANYTHING, NULL, TRUTHS, Literal, number_in, parse
 
 MAX_BYTES = 5_000_000
 ROOT = re.compile(
@@ -73,13 +73,20 @@ def from_dmn(
         except KeyError:
             columns.append(_inferred(root, element, header, dict(zip(rows, column, strict=True))))
 
-    ranked = _priorities(root, outputs, title) if hit_policy == "priority" else {}
+    listed = _listed_outcomes(root, outputs, title)
+    if hit_policy == "priority" and not listed:
+        raise ValueError("the hit policy PRIORITY needs an output that lists its outputValues")
     written = []
     for row, rule, own in zip(rows, rules, cells, strict=True):
         results = _entries(row, rule, "outputEntry", len(outputs))
         label = _outcome(row, outputs[chosen], title, results[chosen])
-        priority = [_rank(row, outputs[n], title, results[n], ranked[n]) for n in ranked]
-        written.append(Written(row, own, label, tuple(priority)))
+        # Each output that lists its values ranks the rows, and an earlier one counts for more.
+        places = [
+            _place(row, outputs[n], title, results[n], values)
+            for n, values in listed.items()
+            if hit_policy == "priority" or n == chosen
+        ]
+        written.append(Written(row, own, label, tuple(places) if hit_policy == "priority" else ()))
     default = _text(outputs[chosen].find("defaultOutputEntry"))
     otherwise = None
     if default not in (*ANYTHING, "null"):
@@ -168,8 +175,8 @@ def _inferred(root: Element, element: Element, name: str, cells: dict[str, str])
             with reading(row, name, cell):
                 parsed[row] = parse(cell)
     literals = [literal for each in parsed.values() for literal in each.literals]
-    missing = any(literal.is_null for literal in literals)
-    plain = {literal.text for literal in literals if not literal.quoted and not literal.is_null}
+    missing = NULL in literals
+    plain = {literal.text for literal in literals if not literal.quoted and literal != NULL}
     if kind == "boolean" or (kind in ("", "any") and plain and plain <= {"true", "false"}):
         return Boolean(name, missing=missing)
     if kind not in ("string", "", "any") or (kind != "string" and plain):
@@ -179,8 +186,7 @@ def _inferred(root: Element, element: Element, name: str, cells: dict[str, str])
         )
     known = [parsed["the allowed values"]] if listed not in ANYTHING else list(parsed.values())
     values = list(dict.fromkeys(x.text for each in known for x in each.literals if x.quoted))
-    excludes = any(p.negated or any(test[0][0] == "!=" for test in p.tests) for p in known)
-    if len(values) < 2 or excludes:
+    if len(values) < 2 or not all(each.is_list or each.literals == [NULL] for each in known):
         raise ValueError(
             f"the file does not list all the values of the input {name!r}: give "
             f"variables=[xb.Category({name!r}, [...])]"
@@ -188,20 +194,23 @@ def _inferred(root: Element, element: Element, name: str, cells: dict[str, str])
     return Category(name, values if listed not in ANYTHING else sorted(values), missing=missing)
 
 
-def _priorities(root: Element, outputs: Sequence[Element], title: str) -> dict[int, list[Label]]:
-    """Each output that lists its values ranks the rows, and an earlier output counts for more."""
-    ranked = {}
+def _listed_outcomes(root: Element, outputs: Sequence[Element], title: str) -> dict[int, list[Any]]:
+    """For the outputs whose allowed values are a plain list."""
+    found = {}
     for number, output in enumerate(outputs):
         _, listed = _type_of(root, output.get("typeRef", ""), _text(output.find("outputValues")))
         if listed not in ANYTHING:
             with reading("the allowed values", output.get("name", title), listed):
-                ranked[number] = [
-                    each.text if each.quoted else read_outcome(each.text, bare_words=False)
-                    for each in parse(listed).literals
-                ]
-    if not ranked:
-        raise ValueError("the hit policy PRIORITY needs an output that lists its outputValues")
-    return ranked
+                parsed = parse(listed)
+            if parsed.is_list:
+                found[number] = list(map(_constant, parsed.literals))
+    return found
+
+
+def _constant(literal: Literal) -> object:
+    number = number_in(literal.text)
+    unquoted = TRUTHS.get(literal.text) if number is None else number
+    return literal.text if literal.quoted else unquoted
 
 
 def _outcome(row: str, output: Element, title: str, text: str) -> Label:
@@ -209,9 +218,8 @@ def _outcome(row: str, output: Element, title: str, text: str) -> Label:
         return read_outcome(text, bare_words=False)
 
 
-def _rank(row: str, output: Element, title: str, text: str, order: list[Label]) -> int:
-    with suppress(ValueError):
-        return order.index(read_outcome(text, bare_words=False))
-    raise ValueError(
-        f"{row}, column {output.get('name', title)!r}: {text} is not among the values {order}"
-    )
+def _place(row: str, output: Element, title: str, text: str, values: list[Any]) -> int:
+    with reading(row, output.get("name", title), text):
+        if (value := _constant(parse(text).literals[0])) not in values:
+            raise ValueError(f"it is not one of the allowed values {values}")
+    return values.index(value)

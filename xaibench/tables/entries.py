@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from xaibench.logic.expressions import Condition, IsEmpty, Symmetric, Variable
@@ -119,7 +119,8 @@ def _cells(row: Written, columns: Sequence[Variable], bare_words: bool) -> dict[
 def _all_of(cells: Mapping[str, Condition], columns: Sequence[Variable]) -> Condition:
     if cells:
         return joined("&", list(cells.values()))
-    return Symmetric("anything", "or", [columns[0].isna(), columns[0].notna()], [1, 2])
+    one = min(columns, key=lambda variable: variable.name)  # A condition must read something.
+    return Symmetric("anything", "or", [one.isna(), one.notna()], [1, 2])
 
 
 def _outcome_in(text: str, bare_words: bool) -> object:
@@ -131,10 +132,8 @@ def _outcome_in(text: str, bare_words: bool) -> object:
         return number
     if bare_words and text[0] not in "\"“”„'\N{LEFT SINGLE QUOTATION MARK}=#":
         return text
-    try:
-        negated, [[(symbol, literal)]] = parse(text)
-        if literal.quoted and symbol == "==" and not negated:
+    with suppress(ValueError):
+        [literal] = (parsed := parse(text)).literals
+        if literal.quoted and parsed.is_list:
             return literal.text
-    except ValueError:
-        pass
     raise ValueError("an outcome must be one value, and expressions are not read")

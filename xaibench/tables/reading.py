@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,15 +62,20 @@ def from_table(
     require_columns([outcome], list(columns), "the table has no outcome column")
     filled = [n for n in range(len(index)) if not all(_is_blank(c[n]) for c in columns.values())]
     results = columns.pop(outcome)
-    inputs = _inputs(columns, variables)
+    irrelevant = list(irrelevant)
+    inputs = _inputs(columns, variables, by_name(irrelevant))
     check_size(len(filled), len(inputs))
-    written = []
-    for row, n in zip(_row_names([index[n] for n in filled]), filled, strict=True):
+    rows, written = _row_names([index[n] for n in filled]), []
+    for variable in inputs:
+        _refuse_lost_words(
+            variable, {r: columns[variable.name][n] for r, n in zip(rows, filled, strict=True)}
+        )
+    for row, n in zip(rows, filled, strict=True):
         with reading(row, outcome, results[n]):
             label = _label(results[n], labels)
             if priority is not None and label not in priority:
                 raise ValueError(f"it is not in priority={priority}")
-        cells = [_cell(row, variable, columns[variable.name][n]) for variable in inputs]
+        cells = [columns[variable.name][n] for variable in inputs]
         written.append(Written(row, cells, label, (priority.index(label),) if priority else ()))
     entries = entries_of(written, inputs, hit_policy, otherwise, bare_words=True)
     return Table(entries, inputs, hit_policy, irrelevant, labels, name or outcome)
@@ -92,7 +97,7 @@ def _columns(frame: Any) -> tuple[dict[str, list[Any]], list[Any]]:
     return columns, own.index_labels(np.arange(len(own)))
 
 
-def _inputs(columns: dict[str, list[Any]], variables: Iterable[Variable]) -> list[Variable]:
+def _inputs(columns: dict[str, list[Any]], variables: Any, irrelevant: Any) -> list[Variable]:
     declared, inputs = by_name(variables), []
     for name, cells in columns.items():
         try:
@@ -103,6 +108,9 @@ def _inputs(columns: dict[str, list[Any]], variables: Iterable[Variable]) -> lis
                     f"the table's column {name!r} is not in variables. Declare it, or drop it "
                     "if it is no input"
                 ) from None
+    if isinstance(declared, Mapping):
+        listed = [name for name in declared if name not in irrelevant]
+        require_columns(listed, list(columns), "the table has no column for the variable")
     return inputs
 
 
@@ -125,14 +133,16 @@ def _label(cell: Any, labels: Any) -> Label:
     return named.get(str(label), label)  # type: ignore[no-any-return]
 
 
-def _cell(row: str, variable: Variable, cell: Any) -> Any:
+def _refuse_lost_words(variable: Variable, cells: dict[str, Any]) -> None:
+    """An empty cell matches anything, unless it may have held a word that pandas took for none."""
     lost = [word for word in LOST_WORDS if word in getattr(variable, "codes", ())]
-    if cell is None and lost:
+    if variable.missing and "-" in cells.values():
+        lost.append("null")
+    if lost and (empty := [row for row, cell in cells.items() if cell is None]):
         raise ValueError(
-            f"{row}, column {variable.name!r}: an empty cell is ambiguous, since pandas also reads "
-            f"the value {lost[0]!r} as one. Read the file with keep_default_na=False, or write -"
+            f"{empty[0]}, column {variable.name!r}: an empty cell is ambiguous, since pandas also "
+            f"reads {lost[0]!r} as one. Read the file with keep_default_na=False, or write -"
         )
-    return "" if cell is None else cell
 
 
 def _is_blank(cell: Any) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from xaibench.data.brinks import FEWEST_STARTS, ZERO_DECADES
+from xaibench.data.brinks import ZERO_DECADES
 from xaibench.data.crossings import either_side
 from xaibench.data.draws import Draws
 from xaibench.data.rows import Rows, concatenate
@@ -25,6 +25,7 @@ from xaibench.tables.witnesses import Witness, witnesses
 FULL_SETS = 20
 """A longer table's rows share this many specific sets among them."""
 RARE_OUTCOME = 0.2
+FEWEST_EDGES = 12  # Along each input.
 MOST_VALUES = 500
 
 
@@ -140,7 +141,7 @@ class RowRule(Deciding):
         owners: list[int] = []
         for axis in self._layout.grid.axes:
             marks = [(n, x) for n, w in enumerate(found) if w.axis is axis for x in w.marks()]
-            repeats = max(1, FEWEST_STARTS // len(marks))
+            repeats = max(1, FEWEST_EDGES // len(marks))
             owner, at = (np.repeat(each, repeats) for each in zip(*marks, strict=True))
             if isinstance(axis.variable, Number) and not axis.cells.discrete:
                 with np.errstate(invalid="ignore"):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -134,6 +136,11 @@ class Table(Problem):
         )
 
 
+def _essence(word: str) -> str:
+    """What is left without the differences that a slip of the hand makes."""
+    return re.sub(r"\s|[.,;]$", "", unicodedata.normalize("NFKC", word).casefold())
+
+
 def _labels(
     entries: Sequence[Entry], labels: tuple[Label, ...] | None
 ) -> tuple[tuple[Label, ...], bool]:
@@ -142,7 +149,7 @@ def _labels(
     for outcome, row in first_row.items():
         if isinstance(labels, tuple | list) and outcome not in labels:
             raise ValueError(f"{row}: the outcome {outcome!r} is not one of the labels {labels}")
-        other = spellings.setdefault("".join(str(outcome).lower().split()), outcome)
+        other = spellings.setdefault(_essence(str(outcome)), outcome)
         mixed = isinstance(outcome, str) != isinstance(entries[0].outcome, str)
         if labels is None and (other != outcome or mixed):
             other = entries[0].outcome if mixed else other

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import unicodedata
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -42,9 +43,8 @@ class Literal(NamedTuple):
     text: str
     quoted: bool
 
-    @property
-    def is_null(self) -> bool:
-        return self == ("null", False)
+
+NULL = Literal("null", quoted=False)
 
 
 class Parsed(NamedTuple):
@@ -56,6 +56,10 @@ class Parsed(NamedTuple):
     @property
     def literals(self) -> list[Literal]:
         return [literal for test in self.tests for _, literal in test]
+
+    @property
+    def is_list(self) -> bool:
+        return not self.negated and all(test[0][0] == "==" for test in self.tests)
 
 
 def parse(text: str) -> Parsed:
@@ -73,6 +77,8 @@ def parse(text: str) -> Parsed:
 
 def read_cell(cell: object, variable: Variable, bare_words: bool) -> Condition | None:
     """None for a cell that anything matches. A spreadsheet's words need no quotes."""
+    if cell is None:
+        return None
     if not isinstance(cell, str):
         return _compared(variable, "==", _stored_value(cell, variable))
     text = cell.strip()
@@ -87,7 +93,7 @@ def read_cell(cell: object, variable: Variable, bare_words: bool) -> Condition |
     listed = []
     for test in parsed.tests:
         symbol, literal = test[0]
-        if literal.is_null and symbol in ("==", "!="):
+        if literal == NULL and symbol in ("==", "!="):
             parts.append(variable.isna() if symbol == "==" else variable.notna())
         elif isinstance(variable, Category) and symbol == "==":
             listed.append(_category(literal, variable, bare_words))
@@ -173,6 +179,10 @@ def _value(literal: Literal, variable: Variable, bare_words: bool) -> Any:
 def _category(literal: Literal, variable: Category, bare_words: bool) -> str | int:
     if literal.text in variable.codes and (literal.quoted or bare_words):
         return literal.text
+    for form in ("NFC", "NFD"):  # An accent has two encodings that look the same.
+        word = unicodedata.normalize(form, literal.text)
+        if word in variable.codes and (literal.quoted or bare_words):
+            return word
     if not literal.quoted and (number := number_in(literal.text)) in variable.values:
         return variable.values[variable.values.index(number)]
     if literal.quoted or bare_words:
