@@ -1,3 +1,4 @@
+import numpy  # noqa: F401  pytester would unload it after a test, and it cannot load twice.
 import pytest
 from hypothesis import HealthCheck, settings
 

@@ -42,7 +42,7 @@ def test_a_pages_examples_run(page, pytester):
 
 def comparable(text):
     """Without a table's padding. A trained model's figures hold only for the versions quoted."""
-    text = re.sub(r"\s+", " ", re.sub(r"--+", " ", f" {text} "))
+    text = re.sub(r"\s+", " ", re.sub(r"--+", " ", f"{text} ")).lstrip()
     same = all(version(name).startswith(series) for name, series in QUOTED_WITH.items())
     return text if same else re.sub(r"[\d\s.,-]", "", text)
 

@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 import xaibench as xb
 from tests.results import confusion, refusals, result_of, run_of
 from xaibench.cli import main
+from xaibench.evaluation.scorecard import Place
 from xaibench.reports import summaries
 from xaibench.reports.results import Closing, Opening, Record, Run, read_runs
 from xaibench.rules.scores import Tally
@@ -42,7 +43,7 @@ def nasty():
         "failed",
         result,
         failures=(f"{NASTY}: fell",),
-        failed_rules=(NASTY,),
+        failed_places=(Place(NASTY, "specific"),),
     )
 
 

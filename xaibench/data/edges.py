@@ -14,7 +14,7 @@ from xaibench.data.rows import Rows, concatenate
 from xaibench.logic.expressions import Array, Condition, IsEmpty, Variable
 from xaibench.logic.variables import Number
 
-FEWEST_STARTS = 12
+FEWEST_STARTS, STARTS_PER_REPEAT = 12, 6
 MOST_ROWS = 20_000
 MOST_VALUES = 500
 MOST_CROSSED = 8
@@ -127,7 +127,9 @@ def _in_turn(parts: list[_Part]) -> Rows:
 
 def _covering(rows: Rows, repeats: int) -> Array:
     turns = turn_in_group(rows)
-    return np.argsort(turns, kind="stable")[: max(FEWEST_STARTS, int(np.sum(turns < repeats)))]
+    return np.argsort(turns, kind="stable")[
+        : max(STARTS_PER_REPEAT * repeats, int(np.sum(turns < repeats)))
+    ]
 
 
 def _landmarks(variable: Variable, atom: Condition | None = None) -> Array:

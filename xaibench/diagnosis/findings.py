@@ -41,14 +41,15 @@ class Counterexample:
 
 
 def spell_values(values: dict[str, Value | None]) -> str:
-    def spell(value: Value | None) -> str:
-        if isinstance(value, float):
-            # In full, where a row lies so close to a round number that it would pass for it.
-            short = f"{value:.7g}"
-            return repr(value) if float(short) != value and len(short) < 7 else short
-        return "empty" if value is None else str(int(value) if isinstance(value, bool) else value)
+    return " ".join(f"{name}={spell_value(value)}" for name, value in values.items())
 
-    return " ".join(f"{name}={spell(value)}" for name, value in values.items())
+
+def spell_value(value: Value | None) -> str:
+    if isinstance(value, float):
+        # In full, where a row lies so close to a round number that it would pass for it.
+        short = f"{value:.7g}"
+        return repr(value) if float(short) != value and len(short) < 7 else short
+    return "empty" if value is None else str(int(value) if isinstance(value, bool) else value)
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 WORTH_EXPLAINING = 0.99
 EXPLAINED_RULES = 5
+EXAMPLE = "example"
 RATES = ("accuracy", "balanced_accuracy", "false_accept_rate", "false_reject_rate")
 COUNTS = ("false_accepts", "false_rejects")
 
@@ -130,7 +131,7 @@ class Result(Scorecard):
             lines.append(("score", f"moves the wrong way by up to {move:.3g}"))
         if self.coverage and rule in self.coverage.conditions:
             lines.append(("cause", self.coverage.cause(rule)))
-        return lines + [("example", c.text(finding.variables)) for c in finding.counterexamples]
+        return lines + [(EXAMPLE, c.text(finding.variables)) for c in finding.counterexamples]
 
     def explanation_text(self, rule: str) -> str:
         return "\n".join([rule, *(f"  {label:9}{text}" for label, text in self.explanation(rule))])

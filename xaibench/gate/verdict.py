@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from xaibench.evaluation.requirements import Requirements
 from xaibench.evaluation.result import Result
+from xaibench.evaluation.scorecard import Place
 from xaibench.gate.bands import Entry, Reading, figures, places_of, readings
 from xaibench.rules import REAL, SPECIFIC
 from xaibench.rules.scores import Fraction, Score
@@ -16,15 +17,18 @@ class Verdict:
     """`entry` is the baseline's, where it applied."""
 
     failures: list[str] = field(default_factory=list)
-    failed_rules: list[str] = field(default_factory=list)
+    failed_places: list[Place] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     needs_recording: bool = False
     entry: Entry | None = None
 
-    def fail(self, rule: str, text: str) -> None:
+    @property
+    def failed_rules(self) -> list[str]:
+        return list(dict.fromkeys(place.rule for place in self.failed_places))
+
+    def fail(self, place: Place, text: str) -> None:
         self.failures.append(text)
-        if rule not in self.failed_rules:
-            self.failed_rules.append(rule)
+        self.failed_places.append(place)
 
     def ask_for_recording(self, text: str) -> None:
         self.failures.append(text)
@@ -35,7 +39,7 @@ def hold_to_requirements(result: Result, requirements: Requirements) -> Verdict:
     """The part of a verdict that needs no baseline."""
     verdict = Verdict()
     for breach in requirements.breaches(result):
-        verdict.fail(breach.place.rule, breach.text)
+        verdict.fail(breach.place, breach.text)
     return verdict
 
 
@@ -76,7 +80,7 @@ def _hold_to_bands(
         elif band.side(value) == "above" and metric.direction == "higher" and not two_sided:
             verdict.notes.append(f"improved: {_describe(reading, places[place])}")
         elif band.side(value):
-            verdict.fail(place.rule, _describe(reading, places[place]))
+            verdict.fail(place, _describe(reading, places[place]))
     tested, recorded = figures(result), entry.keyed
     if not entry.identity and (new := [key for key in tested if key not in recorded]):
         verdict.notes.append(

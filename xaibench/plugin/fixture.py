@@ -156,7 +156,7 @@ class Rationale:
                 result=result,
                 baseline=verdict.entry,
                 failures=tuple(verdict.failures),
-                failed_rules=tuple(verdict.failed_rules),
+                failed_places=tuple(dict.fromkeys(verdict.failed_places)),
                 notes=tuple(verdict.notes),
                 reuse_key=reuse_key,
             )

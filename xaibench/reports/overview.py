@@ -80,7 +80,7 @@ def rules_to_explain(record: Record) -> list[str]:
     """Those that failed or, with none, the weakest."""
     if not (result := record.result):
         return []
-    failed = [rule for rule in record.failed_rules if rule in result.specific]
+    failed = list(dict.fromkeys(p.rule for p in record.failed_places if p.rule in result.specific))
     return failed[:EXPLAINED_RULES] or result.weak_rules
 
 

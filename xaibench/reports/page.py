@@ -6,8 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from xaibench.evaluation.result import EXAMPLE
 from xaibench.reports import overview
 from xaibench.reports.drawing import house_style, render, response_plot
+from xaibench.reports.evidence import evidence_rows, example_rows
 from xaibench.reports.overview import DETAILED
 from xaibench.reports.results import Record, Run
 from xaibench.reports.tables import Table, printable, shortened
@@ -58,9 +60,12 @@ def _details(record: Record, plots: int) -> dict[str, Any]:
     for position, name in enumerate(overview.rules_to_explain(record)):
         response = result.findings[name].response if name in result.findings else None
         plot = render(response_plot(response), "svg") if response and position < plots else None
-        rules.append({"name": name, "lines": result.explanation(name), "plot": plot})
+        lines = [line for line in result.explanation(name) if line[0] != EXAMPLE]
+        examples = example_rows(result.findings[name]) if name in result.findings else []
+        rules.append({"name": name, "lines": lines, "examples": examples, "plot": plot})
     return details | {
         "headline": f"{result.model}: {result.headline}",
+        "evidence": evidence_rows(record),
         "scores": overview.score_table(record),
         "rules": rules,
         "remarks": [*record.notes, *result.remarks()],

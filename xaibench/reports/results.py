@@ -19,6 +19,7 @@ from msgspec.structs import replace
 
 from xaibench.evaluation.provenance import source_digest, versions
 from xaibench.evaluation.result import Result, from_format_1
+from xaibench.evaluation.scorecard import Place
 from xaibench.gate.bands import Entry
 from xaibench.gate.baselines import without_label, write_whole
 
@@ -71,7 +72,7 @@ class Record(msgspec.Struct, frozen=True, tag="case", omit_defaults=True):
     result: Result | None = None
     baseline: Entry | None = None
     failures: tuple[str, ...] = ()
-    failed_rules: tuple[str, ...] = ()
+    failed_places: tuple[Place, ...] = ()
     notes: tuple[str, ...] = ()
     reuse_key: str | None = None
 
