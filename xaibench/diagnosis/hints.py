@@ -30,20 +30,14 @@ def hints(
                 f"rules do not, and to {others:.0%} of the others. Are the labels swapped? "
                 "They go as labels=(refused, accepted)"
             )
-    if rows.base.frame is not None and accepted.any() and not accepted.all():
-        made = (
-            r
-            for sets in by_rule.values()
-            for each in sets.values()
-            for r in each.probes.asked
-            if r.changed
+    asked = (r for sets in by_rule.values() for each in sets.values() for r in each.probes.asked)
+    made = [each for each in asked if each.changed]
+    if made and not any(_moves(each, answers_to) for each in made):
+        yield (
+            f"the model's answers never change with any of {list(problem.rule_variables)}. "
+            "If it should read them, check that it does not read a stored prediction or a "
+            "column computed from them"
         )
-        if not any(_moves(each, answers_to) for each in made):
-            yield (
-                f"the model's answers never change with any of {list(problem.rule_variables)}. "
-                "If it should read them, check that it does not read a stored prediction or a "
-                "column computed from them"
-            )
 
 
 def _moves(rows: Rows, answers_to: Callable[[Rows], Answers]) -> bool:
