@@ -79,6 +79,10 @@ def either_side(variable: Number, spots: Array, rows: Rows) -> Array:
     """Three rows of values: on each spot, one step below and one step above."""
     if rows.base.holds_whole_numbers(variable.name):
         return np.array([np.rint(spots), np.ceil(spots) - 1, np.floor(spots) + 1])
+    if decimal := rows.base.decimal_type(variable.name):
+        units = rounded(spots * 10.0**decimal.scale, DIGITS)
+        steps = [np.rint(units), np.ceil(units) - 1, np.floor(units) + 1]
+        return np.asarray(np.array(steps) / 10.0**decimal.scale)
     digit = STEP_DIGIT[rows.base.fitted(variable.name, np.ones(1)).dtype.itemsize]
     step = 10.0 ** (_magnitude(spots) - digit + 1)
     return np.array([spots, rounded(spots - step, digit + 3), rounded(spots + step, digit + 3)])

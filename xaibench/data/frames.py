@@ -1,4 +1,7 @@
-"""The user's own frame. Rows made from it keep its library, column order, types and categories."""
+"""The user's own frame. Rows made from it keep its library, column order, types and categories.
+
+A column's type gives way only to a value that it cannot hold: an empty cell, or a new category.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +12,9 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from xaibench.data.cells import cells_like, numbers_like
 from xaibench.logic.expressions import UNKNOWN, Array, Variable
-from xaibench.logic.variables import Category, Date, Number
+from xaibench.logic.variables import Category, Number
 
 MAX_GROUPS = 100
 GLANCE_ROWS = 2_000
@@ -28,13 +32,15 @@ class UserFrame:
 
     def __init__(self, native: Any) -> None:
         self.native, self.columns = native, list(native.columns)
+        self._examples: dict[str, Any] = {}
 
     def __len__(self) -> int:
         return len(self.native)
 
     def series(self, name: Any, rows: Array | None = None) -> pd.Series[Any]:
         column: pd.Series[Any] = self.native[name]
-        return column if rows is None else column.take(rows)
+        column = column if rows is None else column.take(rows)
+        return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
 
     def select(self, names: list[Any]) -> Any:
         """A new frame of these columns, with its rows numbered from 0."""
@@ -46,36 +52,48 @@ class UserFrame:
 
     def number_type(self, name: str) -> np.dtype[Any]:
         """The NumPy type whose values a column of numbers can hold."""
-        dtype = self.native.dtypes[name]
-        dtype = getattr(dtype, "numpy_dtype", dtype)
+        dtype = self.native[name].dtype
+        dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
         return dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else np.dtype(float)
+
+    def decimal_type(self, name: str) -> Any:
+        """The column's type if it has a fixed `precision` and `scale`, and otherwise None."""
+        dtype = self._library_type(name)
+        return dtype if hasattr(dtype, "scale") else None
 
     def take(self, rows: Array, changed: Mapping[Variable, Array]) -> Any:
         """A new frame of these rows, with some declared columns given other stored values."""
         taken = self.native.take(rows).reset_index(drop=True)
         for variable, stored in changed.items():
-            taken[variable.name] = _typed_like(self.native[variable.name], variable, stored)
+            own = taken[variable.name]
+            if own.dtype.kind in "biuf" and not isinstance(own.dtype, pd.SparseDtype):
+                taken[variable.name] = numbers_like(own.dtype, variable, stored)
+                continue
+            new, positions = self._new_cells(variable, rows, stored)
+            cells = pd.Series(cells_like(self._example(variable), variable, new), dtype=object)
+            dtype = own.dtype
+            if isinstance(dtype, pd.CategoricalDtype):
+                wanted = variable.values if isinstance(variable, Category) else cells.dropna()
+                if not cells.dropna().isin(dtype.categories).all():
+                    own = own.cat.add_categories([v for v in wanted if v not in dtype.categories])
+            pool = pd.concat([own, cells.astype(own.dtype)], ignore_index=True)
+            taken[variable.name] = pool.take(positions).reset_index(drop=True)
         return taken
 
     def grouping(self, name: Any) -> Grouping | None:
         """None for a column with many values."""
-        if (
-            len(_factorize(self.series(name, np.arange(min(len(self), GLANCE_ROWS))))[1])
-            > MAX_GROUPS
-        ):
+        if len(self._factorized(name, np.arange(min(len(self), GLANCE_ROWS)))[1]) > MAX_GROUPS:
             return None
         codes, labels = self._factorized(name)
-        return (
-            Grouping(codes.astype(np.int16) + 1, [None, *labels])
-            if len(labels) <= MAX_GROUPS
-            else None
-        )
+        if len(labels) > MAX_GROUPS:
+            return None
+        return Grouping(codes.astype(np.int16) + 1, [None, *labels.tolist()])
 
     def row_ids(self, names: Iterable[Any]) -> Array:
         """A number per row, shared by just those rows that agree on these columns."""
         ids, alike = np.zeros(len(self), np.int64), np.arange(len(self))
-        for round_number, name in enumerate(names, start=1):
-            codes, labels = _factorize(self.series(name, alike))
+        for round_number, name in enumerate(sorted(names, key=self._variety)[::-1], start=1):
+            codes, labels = self._factorized(name, alike if len(alike) < len(self) else None)
             refined, _ = pd.factorize(pd.factorize(ids[alike])[0] * (len(labels) + 1) + codes)
             ids[alike] = refined + round_number * len(self)
             # A row that already differs from all others needs no further look.
@@ -90,30 +108,48 @@ class UserFrame:
     def digest(self) -> bytes:
         """Of the first rows, to tell one frame from another."""
         glance = np.arange(min(len(self), MAX_GROUPS))
-        return repr(
-            [self.series(name, glance).astype(str).tolist() for name in self.columns]
-        ).encode()
+        return repr([list(map(str, self.series(name, glance))) for name in self.columns]).encode()
 
-    def _factorized(self, name: Any) -> tuple[Array, list[Any]]:
-        codes, labels = _factorize(self.series(name))
-        return codes, labels[: MAX_GROUPS + 1].tolist()
+    def _library_type(self, name: str) -> Any:
+        return getattr(self.native[name].dtype, "pyarrow_dtype", None)
+
+    def _new_cells(self, variable: Variable, rows: Array, stored: Array) -> tuple[Array, Array]:
+        """The distinct new values, and each row's position in its own cells followed by those.
+
+        A cell whose value stays is kept as it is, be it blank text or a time in nanoseconds.
+        """
+        before = variable.read(self.series(variable.name, rows))
+        differs = (stored != before) & ~(variable.is_empty(stored) & variable.is_empty(before))
+        new, numbers = np.unique(stored[differs], return_inverse=True)
+        positions = np.arange(len(rows))
+        positions[differs] = len(rows) + numbers
+        return new, positions
+
+    def _example(self, variable: Variable) -> Any:
+        """A cell that is not empty, to show how the column spells its values."""
+        if variable.name not in self._examples:
+            cells = self.series(variable.name)
+            filled = cells[~variable.is_empty(variable.read(cells))]
+            self._examples[variable.name] = next(iter(filled.iloc[:1]), None)
+        return self._examples[variable.name]
+
+    def _variety(self, name: Any) -> int:
+        return len(self._factorized(name, np.arange(min(len(self), MAX_GROUPS)))[1])
+
+    def _factorized(self, name: Any, rows: Array | None = None) -> tuple[Array, pd.Index[Any]]:
+        cells = self.series(name, rows)
+        try:
+            return pd.factorize(cells)
+        except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
+            return pd.factorize(pd.Series([repr(np.array(c, object).tolist()) for c in cells]))
 
 
-class OtherFrame(UserFrame):
-    """A polars DataFrame or an Arrow table, through narwhals. Its index is the row number."""
+class ColumnarFrame(UserFrame):
+    """What polars and Arrow share, through narwhals. The index is the row number."""
 
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         self._frame, self.native, self.columns = frame, frame.to_native(), frame.columns
-        self._first_rows: dict[str, Array] = {}
-
-    def series(self, name: Any, rows: Array | None = None) -> pd.Series[Any]:
-        column = self._frame[name] if rows is None else self._frame[name][rows]
-        if isinstance(column.dtype, nw.Datetime) and column.dtype.time_zone:
-            column = column.dt.replace_time_zone(None)
-        if column.dtype in (nw.Categorical, nw.Enum):
-            column = column.cast(nw.String)
-        cells = column.to_list() if column.dtype.is_nested() else column.to_numpy()
-        return pd.Series(cells, dtype=getattr(cells, "dtype", object))
+        self._examples = {}
 
     def select(self, names: list[Any]) -> Any:
         return self._frame[:, names].to_native()
@@ -123,119 +159,131 @@ class OtherFrame(UserFrame):
 
     def number_type(self, name: str) -> np.dtype[Any]:
         dtype = self._frame[name].dtype
-        return np.dtype(str(dtype).lower() if dtype.is_integer() or dtype.is_float() else float)
+        if dtype == nw.Boolean:
+            return np.dtype(bool)
+        return np.dtype(
+            np.sctypeDict.get(str(dtype).lower(), float) if dtype.is_numeric() else float
+        )
 
     def take(self, rows: Array, changed: Mapping[Variable, Array]) -> Any:
-        columns = [self._column(variable, stored) for variable, stored in changed.items()]
-        return self._frame[rows].with_columns(*columns).to_native()
+        taken, columns = self._frame[rows], []
+        for variable, stored in changed.items():
+            own, (new, positions) = taken[variable.name], self._new_cells(variable, rows, stored)
+            if isinstance(variable, Number) and (own.dtype.is_integer() or own.dtype.is_float()):
+                cells = [None if value != value else value for value in new.tolist()]
+            else:
+                cells = cells_like(self._example(variable), variable, new)
+            pool = self._extended(own.to_native(), cells, variable)
+            columns.append(nw.from_native(pool, series_only=True)[positions].alias(variable.name))
+        return taken.with_columns(*columns).to_native()
 
     def after(self, columns: Mapping[str, Array]) -> Any:
         backend = self._frame.implementation
         added = [
             nw.new_series(name, cells.tolist(), backend=backend) for name, cells in columns.items()
         ]
-        return self._frame.with_columns(*added).select(*columns, *self.columns).to_native()
+        return self._frame.with_columns(*added)[:, [*columns, *self.columns]].to_native()
 
-    def _column(self, variable: Variable, stored: Array) -> nw.Series[Any]:
-        own = self._frame[variable.name]
-        if isinstance(variable, Category):
-            # Picking from the user's own cells keeps an Arrow column's dictionary.
-            if variable.name not in self._first_rows:
-                codes, first = np.unique(
-                    variable.read(self.series(variable.name)), return_index=True
-                )
-                self._first_rows[variable.name] = np.full(len(variable.values) + 1, UNKNOWN)
-                self._first_rows[variable.name][codes] = first
-            if (picked := self._first_rows[variable.name][stored]).min(initial=0) >= 0:
-                return own[picked]  # type: ignore[no-any-return]
-        if isinstance(variable, Number) and own.dtype.is_numeric():
-            built = self._built(variable, stored)
-            return (built.fill_nan(None) if built.dtype.is_float() else built).cast(own.dtype)
-        built = self._built(
-            variable, _plain_values(variable, stored, own.dtype.is_temporal()).tolist()
-        )
-        if isinstance(own.dtype, nw.Datetime) and own.dtype.time_zone:
-            built = built.dt.replace_time_zone(own.dtype.time_zone)
-        return built.cast(own.dtype)
+    def _extended(self, own: Any, cells: list[Any], variable: Variable) -> Any:
+        """The library's own column, with these cells after its last."""
+        raise NotImplementedError
 
-    def _built(self, variable: Variable, cells: Any) -> nw.Series[Any]:
-        return nw.new_series(variable.name, cells, backend=self._frame.implementation)
 
-    def _factorized(self, name: Any) -> tuple[Array, list[Any]]:
-        column = self._frame[name]
-        if column.dtype not in (nw.String, nw.Categorical, nw.Enum):
-            return super()._factorized(name)
-        column = column.cast(nw.String)  # Python strings would cost ten times as much.
-        labels = column.drop_nulls().unique(maintain_order=True).head(MAX_GROUPS + 1).to_list()
-        codes = column.replace_strict(
-            labels, range(len(labels)), default=UNKNOWN, return_dtype=nw.Int16
-        )
-        return codes.fill_null(UNKNOWN).to_numpy(), labels
+class PolarsFrame(ColumnarFrame):
+    def series(self, name: Any, rows: Array | None = None) -> pd.Series[Any]:
+        import polars as pl  # Its own `to_pandas` would need pyarrow.
+
+        column = self.native.get_column(name)
+        column = column if rows is None else column.gather(rows)
+        if column.dtype in (pl.String, pl.Categorical):
+            column = column.cast(pl.String)
+            glance = column.head(GLANCE_ROWS)
+            if glance.n_unique() * 2 < len(glance):  # Python strings cost ten times as much.
+                column = column.cast(pl.Enum(column.drop_nulls().unique().sort()))
+        if column.dtype == pl.Enum:
+            codes = column.to_physical().cast(pl.Int32).fill_null(UNKNOWN).to_numpy()
+            return pd.Series(pd.Categorical.from_codes(codes, column.dtype.categories.to_list()))
+        if zone := getattr(column.dtype, "time_zone", None):
+            return pd.Series(column.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(zone)
+        if column.dtype.is_nested():
+            return pd.Series(column.to_list(), dtype=object)
+        cells = column.to_numpy()
+        return pd.Series(cells, dtype=object if cells.dtype == object else None)
+
+    def _library_type(self, name: str) -> Any:
+        return self.native.get_column(name).dtype
+
+    def _extended(self, own: Any, cells: list[Any], variable: Variable) -> Any:
+        import polars as pl
+
+        if own.dtype == pl.Enum and isinstance(variable, Category):
+            listed = own.dtype.categories.to_list()
+            if not set(cells) <= {*listed, None}:
+                own = own.cast(pl.Enum(list(dict.fromkeys([*listed, *variable.values]))))
+        new = pl.Series(own.name, cells, strict=False)
+        if own.dtype == pl.Null:
+            own = own.cast(new.dtype)
+        return pl.concat([own, new.cast(own.dtype)])
+
+
+class ArrowFrame(ColumnarFrame):
+    def series(self, name: Any, rows: Array | None = None) -> pd.Series[Any]:
+        column = self.native.column(name)
+        cells: pd.Series[Any] = (column if rows is None else column.take(rows)).to_pandas()
+        return cells
+
+    def _library_type(self, name: str) -> Any:
+        return self.native.column(name).type
+
+    def _extended(self, own: Any, cells: list[Any], variable: Variable) -> Any:
+        import pyarrow as pa
+
+        new = pa.array(cells)
+        if pa.types.is_null(own.type):
+            own = own.cast(new.type)
+        if pa.types.is_dictionary(own.type):
+            new = new.cast(own.type.value_type).dictionary_encode()
+        # Joining chunks joins their dictionaries, and the first one's values keep their codes.
+        return pa.chunked_array([pa.concat_arrays([*own.chunks, new.cast(own.type)])])
 
 
 def user_frame(frame: Any, role: str) -> UserFrame:
     if isinstance(frame, pd.DataFrame):
-        if frame.columns.has_duplicates:
-            repeated = list(frame.columns[frame.columns.duplicated()])
-            raise ValueError(f"{role} has more than one column named {repeated}")
+        _require_distinct(frame.columns, role)
+        if isinstance(frame.columns, pd.MultiIndex):
+            raise ValueError(f"{role} has several levels of column names: flatten them into one")
         return UserFrame(frame.set_flags(allows_duplicate_labels=True))
-    wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
-    if not isinstance(wrapped, nw.DataFrame):
-        raise TypeError(
-            f"{role} must be a pandas DataFrame, a polars one or an Arrow table, "
-            f"not {type(frame).__name__}"
-        )
-    return OtherFrame(wrapped)
+    if nw.dependencies.is_polars_dataframe(frame):
+        return PolarsFrame(nw.from_native(frame, eager_only=True))
+    if nw.dependencies.is_pyarrow_table(frame):
+        _require_distinct(pd.Index(frame.column_names), role)
+        return ArrowFrame(nw.from_native(frame, eager_only=True))
+    raise TypeError(
+        f"{role} must be a pandas DataFrame, a polars one or an Arrow table, "
+        f"not {type(frame).__name__}"
+    )
 
 
 def stacked(frames: list[Any]) -> Any:
-    """A new frame of the same kind."""
+    """A new frame of the same kind. Where some parts gained categories, all do."""
     if isinstance(frames[0], pd.DataFrame):
+        frames = [frame.copy(deep=False) for frame in frames]
+        for name in frames[0].select_dtypes("category"):
+            lists = (frame[name].astype("category").cat.categories for frame in frames)
+            joined = list(dict.fromkeys(value for each in lists for value in each))
+            if len(joined) > len(frames[0][name].cat.categories):
+                for frame in frames:
+                    frame[name] = frame[name].astype("category").cat.set_categories(joined)
         return pd.concat(frames, ignore_index=True)
-    return nw.concat(map(nw.from_native, frames)).to_native()
+    parts = [nw.from_native(frame, eager_only=True) for frame in frames]
+    for name in parts[0].columns:
+        types = {part[name].dtype for part in parts}
+        if len(types) > 1:  # An Enum grew, or a column of nulls got its first value.
+            widest = max(types, key=lambda t: (t != nw.Unknown, len(getattr(t, "categories", ()))))
+            parts = [part.with_columns(part[name].cast(widest)) for part in parts]
+    return nw.concat(parts).to_native()
 
 
-def _factorize(cells: pd.Series[Any]) -> tuple[Array, pd.Index[Any]]:
-    try:
-        return pd.factorize(cells)
-    except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
-        return pd.factorize(cells.map(lambda cell: repr(np.asarray(cell).tolist())))
-
-
-def _typed_like(own: pd.Series[Any], variable: Variable, stored: Array) -> pd.Series[Any]:
-    """A type gives way only to a value that it cannot hold: an empty cell, or a new category."""
-    dtype = own.dtype
-    if isinstance(variable, Date) and dtype.kind == "M":
-        moments = pd.Series(variable.show(stored))
-        zone = getattr(dtype, "tz", None) or getattr(
-            getattr(dtype, "pyarrow_dtype", None), "tz", None
-        )
-        standard_time = np.zeros(len(moments), bool)
-        return moments.dt.tz_localize(zone, standard_time, "shift_forward").astype(dtype)
-    if dtype.kind in "biuf":
-        empty = variable.is_empty(stored)
-        numbers = _plain_values(variable, stored) if isinstance(variable, Category) else stored
-        if not empty.any():
-            return pd.Series(numbers).astype(dtype)
-        return pd.Series(np.where(empty, 0, numbers)).astype(dtype).mask(empty)
-
-    example = own.iloc[int(own.notna().to_numpy().argmax())]
-    if isinstance(variable, Date) and not isinstance(example, str):
-        moments = pd.Series(variable.show(stored))
-        return moments.astype(object) if hasattr(example, "hour") else moments.dt.date
-    distinct, positions = np.unique(stored, return_inverse=True)
-    cells = pd.Series(_plain_values(variable, distinct), dtype=object)
-    if isinstance(example, str) and not isinstance(variable, Category):
-        cells = cells.map(lambda v: str(int(v) if isinstance(v, bool) else v), na_action="ignore")
-    if isinstance(dtype, pd.CategoricalDtype) and (
-        new := [value for value in cells.dropna() if value not in dtype.categories]
-    ):
-        dtype = pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered)
-    return cells.astype(dtype).take(positions).reset_index(drop=True)
-
-
-def _plain_values(variable: Variable, stored: Array, as_moments: bool = False) -> Array:
-    if as_moments:
-        return np.asarray(variable.show(stored).astype(object))
-    distinct, positions = np.unique(stored, return_inverse=True)
-    return np.array([variable.plain(value) for value in distinct], object)[positions]
+def _require_distinct(names: pd.Index[Any], role: str) -> None:
+    if names.has_duplicates:
+        raise ValueError(f"{role} has more than one column named {list(names[names.duplicated()])}")

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from xaibench.data.frames import user_frame
 from xaibench.logic.expressions import Variable
-from xaibench.logic.variables import Boolean, Category, Date, Integer, Real
+from xaibench.logic.variables import LARGEST_INTEGER, Boolean, Category, Date, Integer, Real
 
 MAX_CATEGORIES = 10_000
+NUMBERS_PER_STRAY = 20
+ISO_DAY = r"\d{4}-\d\d-\d\d($|[ T]\d\d:)"
 
 
 class Variables:
@@ -28,7 +30,8 @@ class Variables:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.__frame.columns:
-            close = get_close_matches(str(name), dir(self), n=1)
+            lowered = {known.lower(): known for known in dir(self)}
+            close = [lowered[n] for n in get_close_matches(str(name).lower(), lowered, n=1)]
             raise KeyError(
                 f"there is no column {name!r}" + (f" (there is {close[0]!r})" if close else "")
             )
@@ -70,38 +73,57 @@ def by_name(declared: Any) -> Variables | Mapping[str, Variable]:
 
 
 def _variable(name: str, cells: pd.Series[Any]) -> Variable:
-    listed = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else None
-    filled = cells.dropna()
+    if not isinstance(name, str):
+        raise ValueError(f"a variable needs a name in text: rename the column {name!r}")
+    listed = isinstance(cells.dtype, pd.CategoricalDtype)
+    values, missing = cells.dropna(), bool(cells.hasnans)
     if cells.dtype.kind not in "biufM":
-        distinct = pd.Series(filled.unique() if listed is None else listed, dtype=object)
-        blank = distinct.map(lambda cell: isinstance(cell, str) and not cell.strip()).astype(bool)
-        filled, values = filled[~filled.isin(distinct[blank])], distinct[~blank]
-    else:
-        values = filled
-    missing, kind = len(filled) < len(cells), pd.api.types.infer_dtype(values)
+        try:
+            values = pd.Series(cells.cat.categories if listed else values.unique(), dtype=object)
+        except (TypeError, NotImplementedError):
+            _refuse(name, "holds lists or records")
+        blank = np.array([isinstance(cell, str) and not cell.strip() for cell in values], bool)
+        values, missing = values[~blank], missing or bool(blank.any())
+    kind = pd.api.types.infer_dtype(values)
     if kind == "boolean":
         return Boolean(name, missing=missing)
     if values.empty or (values == values.iloc[0]).all():
-        raise ValueError(
-            f"column {name!r} has fewer than two values: declare its variable yourself"
-        )
-    if kind == "string" or (listed is not None and kind == "integer"):
-        if len(values) > MAX_CATEGORIES:
-            raise ValueError(
-                f"column {name!r} has {len(values):,} values, past the limit of "
-                f"{MAX_CATEGORIES:,} for a category"
-            )
-        return Category(name, sorted(values) if listed is None else values, missing=missing)
+        _refuse(name, "has fewer than two values")
+    if kind == "string" and values.str.match(ISO_DAY).all():
+        kind = "date"
+    if kind == "string" or (listed and kind == "integer"):
+        _require_category(name, values)
+        return Category(name, values if listed else sorted(values), missing=missing)
     if kind in ("datetime64", "datetime", "date"):
         return Date(name, values.min(), values.max(), missing=missing)
     if kind not in ("integer", "floating", "mixed-integer-float", "decimal"):
-        raise ValueError(f"column {name!r} holds {kind} values: declare its variable yourself")
-    numbers = Real(name, 0, 1).read(values)
-    numbers = numbers[np.isfinite(numbers)]
-    low, high = (Real(name, 0, 1).plain(end) or 0 for end in (numbers.min(), numbers.max()))
+        _refuse(name, f"holds {kind} values")
+    return _number(name, values, whole=kind == "integer", missing=missing)
+
+
+def _number(name: str, values: pd.Series[Any], whole: bool, missing: bool) -> Variable:
+    reader = Real(name, 0, 1)
+    numbers = reader.read(values)
+    if not len(finite := numbers[np.isfinite(numbers)]) or finite.min() == finite.max():
+        _refuse(name, "has fewer than two finite values")
+    low, high = (reader.plain(end) or 0 for end in (finite.min(), finite.max()))
     # Empty cells turn a column of counts into floats.
-    if kind == "integer" or (missing and (numbers == np.floor(numbers)).all()):
-        if (low, high) == (0, 1):
-            return Boolean(name, missing=missing)
-        return Integer(name, int(low), int(high), missing=missing)
-    return Real(name, low, high, missing=missing)
+    counts = missing and len(finite) == len(numbers) and (finite == np.floor(finite)).all()
+    if not (whole or counts) or max(-low, high) > LARGEST_INTEGER:
+        return Real(name, low, high, missing=missing)
+    if (low, high) == (0, 1):
+        return Boolean(name, missing=missing)
+    return Integer(name, int(finite.min()), int(finite.max()), missing=missing)
+
+
+def _require_category(name: str, values: pd.Series[Any]) -> None:
+    """One stray cell turns a whole column of numbers into text."""
+    words = values[pd.to_numeric(values, errors="coerce").isna()]
+    if 0 < len(words) * NUMBERS_PER_STRAY <= len(values):
+        _refuse(name, f"holds numbers, and text such as {words.iloc[0]!r}")
+    if len(values) > MAX_CATEGORIES:
+        _refuse(name, f"has {len(values):,} values, past a category's limit of {MAX_CATEGORIES:,}")
+
+
+def _refuse(name: str, cause: str) -> NoReturn:
+    raise ValueError(f"column {name!r} {cause}: clean it, or declare its variable yourself")

@@ -44,10 +44,11 @@ def read_labelled(policy: Policy, training: Labelled) -> tuple[Rows, Array]:
 
 def _aligned(labels: Any, index: pd.Index[Any]) -> Any:
     """Labels that carry the frame's index follow it. Others go by position, as in scikit-learn."""
-    numbered = labels.index.equals(pd.RangeIndex(len(labels)))
-    if numbered or labels.index.equals(index) or not labels.index.isin(index).all():
+    if labels.index.equals(index) or not labels.index.isin(index).all():
         return labels
-    if labels.index.has_duplicates or index.has_duplicates or len(labels) != len(index):
+    # Sorted by the shuffled frame's index, or numbered anew in its order? They look the same.
+    numbered = labels.index.equals(pd.RangeIndex(len(labels)))
+    if numbered or labels.index.has_duplicates or index.has_duplicates or len(labels) != len(index):
         raise ValueError(
             "y has the index of X in another order or with repeats, so its order is in doubt. "
             "Give it the same index as X, or pass y.to_numpy()"

@@ -78,6 +78,9 @@ class Base:
     def holds_whole_numbers(self, name: str) -> bool:
         return bool(self.fitted(name, np.array([0.5]))[0] != 0.5)
 
+    def decimal_type(self, name: str) -> Any:
+        return None if self.frame is None else self.frame.decimal_type(name)
+
     def fitted(self, name: str, values: Array) -> Array:
         """The nearest values that this column can hold, so that rules see what a model will."""
         variable = self.policy.variables[name]
@@ -87,6 +90,9 @@ class Base:
         dtype: Any = self.frame.number_type(name) if self.frame and real_column else np.dtype(float)
         if values.dtype.kind == "f" and (isinstance(variable, Integer) or dtype.kind != "f"):
             values = np.rint(values)
+        if decimal := self.decimal_type(name):
+            largest = 10.0 ** (decimal.precision - decimal.scale) - 10.0**-decimal.scale
+            return values.clip(-largest, largest).round(decimal.scale)
         if dtype.kind == "f":
             return values if dtype == np.float64 else values.astype(dtype)
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
