@@ -269,7 +269,7 @@ def test_training_labels_follow_their_index_or_are_refused():
         (["b", " ", "a"], xb.Category("x", ["a", "b"], missing=True)),
         (["2021-05-01", "2020-02-29"], xb.Date("x", "2020-02-29", "2021-05-01")),
         ([1, 1], "fewer than two values"),
-        ([None, None], "fewer than two values"),
+        ([None, None], "has no values"),
         ([[1], [2]], "lists or records"),
         ([*map(str, range(50)), "?"], r"numbers, and text such as '\?'"),
     ],

@@ -6,6 +6,8 @@ import sys
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import xgboost
 from sklearn.calibration import CalibratedClassifierCV
@@ -378,6 +380,23 @@ def test_categories_in_an_unknown_order_are_refused():
         xb.audit(GRADED, fitted)
 
 
+def test_a_flag_that_catboost_may_know_as_text_is_refused():
+    fitted = quiet_cat(cat_features=["flag"]).fit(REAL[["flag"]].astype(str), REAL.flag)
+    with pytest.raises(ValueError, match="flags or text"):
+        xb.audit(xb.Problem({"flag": xb.Boolean("flag")}), fitted)
+
+
+def test_a_bare_skorch_net_is_trained_on_the_frames_numbers():
+    problem = xb.Problem({"most": xb.at_least(3, xb.booleans("b", 4))}, labels=(1, 0))
+    assert xb.evaluate(problem, net(), specific_rows=100, **SMALL).general.accuracy > 0.9
+
+
+def test_a_fitted_pipeline_is_not_refitted():
+    for fitted in (linear().fit(REAL, GOOD), make_pipeline(quiet_cat()).fit(matrix(), GOOD)):
+        with pytest.raises(ValueError, match=r"already fitted.*xb\.audit"):
+            xb.evaluate(PLAIN, fitted)
+
+
 def net(binary=False):
     layers = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Dropout(0.1), nn.Linear(8, 2 - binary))
     options = {"max_epochs": 8, "lr": 0.05, "optimizer": torch.optim.Adam, "verbose": 0}
@@ -414,6 +433,26 @@ def test_each_library_trains_on_words_and_one_seed_gives_one_model(library, tmp_
     assert not list(tmp_path.iterdir())
     with pytest.raises(ValueError, match=r"already fitted.*xb\.audit"):
         xb.evaluate(WORKING, first)
+
+
+@pytest.mark.parametrize("make", [xgb, lgb, cat])
+@pytest.mark.parametrize(
+    "convert", [pl.from_pandas, pa.table, lambda X: pl.from_pandas(X.astype({"job": str}))]
+)
+def test_boosters_take_categories_from_polars_and_arrow(make, convert):
+    background = convert(TYPED)
+    result = xb.evaluate(WORKING, make(), background=background, specific_rows=100, **SMALL)
+    assert result.general.accuracy > 0.9
+    fitted = fit(fresh_copy(make(), np.random.default_rng(0)), TYPED, GOOD)
+    answers = xb.Model(fitted).answer_frame(PLAIN, background, scores=True)
+    assert answers.scores == pytest.approx(fitted.predict_proba(TYPED)[:, 1])
+
+
+@pytest.mark.parametrize("make", [xgb, lgb])
+def test_text_in_polars_is_not_fed_as_codes(make):
+    fitted = make().fit(REAL.job.cat.codes.to_frame("job"), REAL.job == "full")
+    with pytest.raises(ValueError, match="fitted on numbers in column 'job'"):
+        xb.Model(fitted).answer_frame(PLAIN, pl.from_pandas(REAL))
 
 
 def test_a_repaired_xgboost_answers_in_words():

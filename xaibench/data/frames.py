@@ -38,9 +38,11 @@ class UserFrame:
         return len(self.native)
 
     def series(self, name: Any, rows: Array | None = None) -> pd.Series[Any]:
-        column: pd.Series[Any] = self.native[name]
+        column = self.native[name]
         column = column if rows is None else column.take(rows)
-        return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+        sparse = isinstance(column.dtype, pd.SparseDtype)
+        cells: pd.Series[Any] = column.sparse.to_dense() if sparse else column
+        return cells
 
     def select(self, names: list[Any]) -> Any:
         """A new frame of these columns, with its rows numbered from 0."""
@@ -219,7 +221,8 @@ class PolarsFrame(ColumnarFrame):
         if own.dtype == pl.Enum and isinstance(variable, Category):
             listed = own.dtype.categories.to_list()
             if not set(cells) <= {*listed, None}:
-                own = own.cast(pl.Enum(list(dict.fromkeys([*listed, *variable.values]))))
+                listed += [value for value in variable.values if value not in listed]
+                own = own.cast(pl.Enum(listed))
         new = pl.Series(own.name, cells, strict=False)
         if own.dtype == pl.Null:
             own = own.cast(new.dtype)

@@ -32,9 +32,8 @@ class Variables:
         if name not in self.__frame.columns:
             lowered = {known.lower(): known for known in dir(self)}
             close = [lowered[n] for n in get_close_matches(str(name).lower(), lowered, n=1)]
-            raise KeyError(
-                f"there is no column {name!r}" + (f" (there is {close[0]!r})" if close else "")
-            )
+            hint = f"there is {close[0]!r}" if close else f"they begin {self.__frame.columns[:5]}"
+            raise KeyError(f"there is no column {name!r} ({hint})")
         if name not in self.__read:
             self.__read[name] = _variable(name, self.__frame.series(name))
         return self.__read[name]
@@ -87,7 +86,9 @@ def _variable(name: str, cells: pd.Series[Any]) -> Variable:
     kind = pd.api.types.infer_dtype(values)
     if kind == "boolean":
         return Boolean(name, missing=missing)
-    if values.empty or (values == values.iloc[0]).all():
+    if values.empty:
+        _refuse(name, "has no values")
+    if (values == values.iloc[0]).all():
         _refuse(name, "has fewer than two values")
     if kind == "string" and values.str.match(ISO_DAY).all():
         kind = "date"

@@ -145,5 +145,6 @@ def require_columns(names: Sequence[Any], columns: Sequence[Any], complaint: str
         present = {str(column).lower(): column for column in columns if column not in names}
         close = get_close_matches(str(missing[0]).lower(), present, n=1)
         hint = f" (there is {present[close[0]]!r})" if close else ""
+        hint = hint or f" (the columns begin {list(columns)[:5]})"
         more = f" and {len(missing) - 1} more" if missing[1:] else ""
         raise ValueError(f"{complaint} {missing[0]!r}{hint}{more}")

@@ -238,7 +238,10 @@ class Category(Variable):
         return ~(self == other)
 
     def __lt__(self, other: object) -> NoReturn:
-        raise TypeError(f"the category {self.name!r} has no order; use {self.name}.isin([...])")
+        raise TypeError(
+            f"the category {self.name!r} has no order; use {self.name}.isin([...]). If values such "
+            f"as {self.values[0]!r} are numbers or dates, convert the column first"
+        )
 
     __le__ = __gt__ = __ge__ = __lt__
     __hash__ = object.__hash__

@@ -9,9 +9,11 @@ import json
 import re
 from typing import Any, NoReturn
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from xaibench.data.frames import user_frame
 from xaibench.models.adaptor import Estimator, Output, as_numbers, sigmoid
 
 XGBOOST_PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
@@ -34,7 +36,17 @@ class Boosted(Estimator):
         return str(name)
 
     def inputs(self, frame: Any) -> Any:
-        return as_numbers(frame, np.float64) if self.by_position else frame
+        if self.by_position:
+            return as_numbers(frame, np.float64)
+        if (converted := readable(frame)) is not frame:
+            self._require_categories(converted)
+        return converted
+
+    def _require_categories(self, frame: pd.DataFrame) -> None:
+        """Or it would read their codes as numbers."""
+        wanted = self.categories(frame)
+        if stray := [name for name in frame.select_dtypes("category") if name not in wanted]:
+            raise ValueError(f"the model was fitted on numbers in column {stray[0]!r}, not on text")
 
     def categorical(self) -> list[int]:
         """The positions of the columns that it splits as categories."""
@@ -143,7 +155,7 @@ class CatBoost(Boosted):
             _refuse_objective(loss)
 
     def inputs(self, frame: Any) -> Any:
-        return Estimator.inputs(self, frame)
+        return Estimator.inputs(self, readable(frame))
 
     def output(self, frame: Any, labels: bool, scores: bool) -> Output:
         inputs = self.inputs(frame)
@@ -158,7 +170,25 @@ class CatBoost(Boosted):
 
     def categories(self, frame: pd.DataFrame) -> list[Any]:
         worded = self.model.get_text_feature_indices()
-        return list(frame.columns[[*self.categorical(), *worded]])
+        names = list(frame.columns[[*self.categorical(), *worded]])
+        if flags := list(frame[names].select_dtypes(bool)):
+            _refuse_doubt(f"does not record whether its categories {flags} were flags or text")
+        return names
+
+
+def readable(frame: Any) -> Any:
+    """Text and categories in polars or Arrow crash some boosters, so those go by way of pandas."""
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    schema = nw.from_native(frame, eager_only=True).schema
+    words = [n for n, dtype in schema.items() if dtype in (nw.String, nw.Categorical, nw.Enum)]
+    if not words:
+        return frame
+    own = user_frame(frame, "the model's input")
+    columns = {name: own.series(name) for name in own.columns}
+    flags = [name for name, dtype in schema.items() if dtype == nw.Boolean]
+    types = {name: float for name in flags if columns[name].hasnans}
+    return pd.DataFrame(columns).astype(types | dict.fromkeys(words, "category"))
 
 
 def _can_hold(cells: pd.Series[Any], values: list[Any]) -> bool:

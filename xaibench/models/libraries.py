@@ -18,7 +18,7 @@ BOOSTERS: dict[str, type[Boosted]] = {
 
 
 def adaptor_for(model: Any, columns: list[Any] | None, classes: list[Any] | None) -> Adaptor:
-    if booster := _booster_class(model):
+    if booster := booster_class(model):
         return booster(model)
     if is_from("skorch", model):
         return Skorch(model)
@@ -45,7 +45,7 @@ class Composite(Estimator):
         self.boosters = [
             booster(part)
             for part in parts(model)
-            if (booster := _booster_class(part)) and is_fitted(part)
+            if (booster := booster_class(part)) and is_fitted(part)
         ]
         first = _first_step(model)
         self.entry = next((b for b in self.boosters if b.model is first), None)
@@ -93,12 +93,12 @@ def is_fitted(estimator: Any) -> bool:
         return bool(estimator.is_fitted())
     if is_from("skorch", estimator):
         return bool(estimator.initialized_)
-    if _booster_class(estimator):
+    if booster_class(estimator):
         return not hasattr(estimator, "fit") or bool(estimator.__sklearn_is_fitted__())
     return any(name.endswith("_") and name[0] != "_" for name in getattr(estimator, "__dict__", ()))
 
 
-def _booster_class(model: Any) -> type[Boosted] | None:
+def booster_class(model: Any) -> type[Boosted] | None:
     return next((each for library, each in BOOSTERS.items() if is_from(library, model)), None)
 
 

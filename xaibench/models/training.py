@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from xaibench.models.adaptor import as_numbers, is_from, is_pipeline, parts
-from xaibench.models.libraries import is_fitted
+from xaibench.models.boosters import readable
+from xaibench.models.libraries import booster_class, is_fitted
 from xaibench.models.model import describe, last_step, suggesting_the_encoder
 from xaibench.models.relabelled import Relabelled
 
@@ -63,6 +64,8 @@ def fit(model: Any, frame: Any, labels: pd.Series[Any]) -> Any:
     with suggesting_the_encoder(frame):
         if isinstance(model, SeededNet):
             return _fit_net(model, frame, labels)
+        if booster_class(model.steps[0][1] if is_pipeline(model) else model):
+            frame = readable(frame)
         _allow_categories(model, frame)
         if _parts_from("xgboost", model):
             classes, codes = np.unique(labels.tolist(), return_inverse=True)
