@@ -26,8 +26,8 @@ class Controller:
         self._plain_tests: dict[str, bool] = {}  # Whether each passed.
         self._checked: set[Path] = set()
 
-    @property
     def recorder(self) -> Recorder:
+        """Not a property, which pytest 8 would trigger as it looks for fixtures."""
         if self._recorder is None:
             from xaibench.plugin.recorder import Recorder
 
@@ -37,7 +37,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         if self.options.model or self.options.report or self.options.baseline:
-            self.recorder.begin()
+            self.recorder().begin()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -57,7 +57,7 @@ class Controller:
 
     def _collected(self, tests: list[str], files: Iterable[Path]) -> None:
         if self.options.report:
-            self.recorder.expect(tests)
+            self.recorder().expect(tests)
         for path in sorted(set(map(self.options.baseline_for, files)) - self._checked):
             self._checked.add(path)
             if path.exists():
@@ -84,13 +84,13 @@ class Controller:
         if any(str(each.outcome) == "rerun" for each in reports):
             return
         if payloads:
-            self.recorder.receive(reports, payloads[-1])
+            self.recorder().receive(reports, payloads[-1])
         else:
             self._plain_tests[report.nodeid] = options.passed(reports)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._recorder or SURVEY in self.config.stash:
-            self.recorder.finish(session, self._plain_tests)
+            self.recorder().finish(session, self._plain_tests)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
