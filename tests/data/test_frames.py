@@ -223,6 +223,21 @@ def test_undeclared_columns_of_any_type_ride_along(library):
     assert types_of(rows_asked(ADULT, frame)) == types_of(frame)
 
 
+@pytest.mark.parametrize(
+    ("library", "cells"),
+    [("pandas", ["1", " ", None]), ("polars", [1.0, np.nan, None]), ("arrow", [1.0, np.nan, None])],
+)
+def test_rows_that_differ_only_in_how_a_cell_is_empty_get_their_own_answers(library, cells):
+    frame = FRAMES[library]({"age": [10, 30] * 60, "debt": cells * 40})
+    problem = xb.Problem({"adult": age >= 18, "low": xb.Real("debt", 0, 9) < 5})
+
+    def accepts_nulls(rows):
+        return [cell is None for cell in cells_of(rows, "debt")]
+
+    result = xb.audit(problem, accepts_nulls, background=frame, rows=50, explain=False)
+    assert result.real["adult"].false_accepts == 20
+
+
 def adult(rows):
     return rows.age >= 18
 
@@ -250,7 +265,11 @@ def test_answers_are_put_in_order_or_refused(model, in_doubt):
 
 def test_training_labels_follow_their_index_or_are_refused():
     frame = people("pandas").sample(frac=1, random_state=0)
-    for labels in (adult(frame), adult(frame).sample(frac=1), adult(frame).to_numpy()):
+    for labels in (
+        adult(frame),
+        adult(frame).sample(frac=1, random_state=1),
+        adult(frame).to_numpy(),
+    ):
         assert xb.coverage(ADULT, frame, labels).contradictions == 0
     for labels in (adult(frame).sort_index(), adult(frame).reset_index(drop=True)):
         with pytest.raises(ValueError, match="order is in doubt"):

@@ -222,6 +222,18 @@ def test_scores_follow_the_last_label_not_the_last_class():
         xb.Model(fitted, classes=WORDS.labels).answer_frame(WORDS, REAL)
 
 
+@pytest.mark.parametrize("labels", [("no", "yes"), (1, 2)])
+def test_a_sessions_own_labels_are_not_taken_for_column_numbers(labels):
+    fitted = LogisticRegression().fit(matrix(), np.take(labels, GOOD.astype(int)))
+    running = session(to_onnx(fitted, matrix(), options={"zipmap": False}))
+    problem, expected = xb.Problem(ADULT, labels=labels), fitted.predict(matrix()) == labels[1]
+    for options in ({}, {"classes": labels}, {"classes": labels, "cutoff": 0.5}):
+        answers = xb.Model(running, columns=NUMBERS, **options).answer_frame(problem, REAL)
+        assert answers.outcomes.tolist() == expected.tolist()
+    with pytest.raises(ValueError, match="needs scores"):
+        xb.Model(running, columns=NUMBERS, cutoff=0.5).answer_frame(problem, REAL)
+
+
 def test_a_score_on_the_cutoff_is_accepted_in_its_own_precision():
     model = xb.Model(lambda rows: np.full(len(rows), 0.7, np.float32), cutoff=0.7)
     assert model.answer_frame(WORDS, REAL).outcomes.all()

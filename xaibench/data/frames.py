@@ -103,6 +103,10 @@ class UserFrame:
                 break
         return ids
 
+    def empty_spellings(self, name: str, rows: Array) -> Array:
+        """A number for each of these empty cells. A model may tell blank text from a null."""
+        return self._factorized(name, rows)[0] + 1
+
     def after(self, columns: Mapping[str, Array]) -> Any:
         """The frame with these columns before its own."""
         return pd.concat([pd.DataFrame(columns).infer_objects(), self.native], axis=1)
@@ -178,6 +182,11 @@ class ColumnarFrame(UserFrame):
             pool = self._extended(own.to_native(), cells, variable)
             columns.append(nw.from_native(pool, series_only=True)[positions].alias(variable.name))
         return taken.with_columns(*columns).to_native()
+
+    def empty_spellings(self, name: str, rows: Array) -> Array:
+        """Here NaN is not null."""
+        filled = ~self._frame[name][rows].is_null().to_numpy()
+        return np.asarray(super().empty_spellings(name, rows) + filled)
 
     def after(self, columns: Mapping[str, Array]) -> Any:
         backend = self._frame.implementation

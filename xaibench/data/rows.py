@@ -65,6 +65,10 @@ class Base:
             total += _mixed(self.frame.row_ids(self.undeclared).view(np.uint64))
         for name, variable in self.policy.variables.items():
             total += _hashed(variable, self.columns[name])
+            if self.frame and len(empty := np.flatnonzero(variable.is_empty(self.columns[name]))):
+                spellings = self.frame.empty_spellings(name, empty)
+                others = (spellings - spellings[0]).astype(np.uint64)
+                total[empty] += _mixed(others * _salt(variable))
         return total
 
     @cached_property
@@ -230,11 +234,15 @@ def _grouping(variable: Variable, stored: Array) -> Grouping | None:
 
 def _hashed(variable: Variable, stored: Array) -> Array:
     """A row's hash is the sum of its cells', so that changing a cell needs no other."""
-    salt = _mixed(np.array([crc32(variable.name.encode()) + 1], np.uint64)) | np.uint64(1)
+    salt = _salt(variable)
     if not isinstance(variable, Number):
         return np.asarray(np.multiply(stored, salt, dtype=np.uint64, casting="unsafe"))
     # Adding zero turns -0.0 into 0.0.
     return _mixed(np.add(stored, 0.0, dtype=np.float64).view(np.uint64) ^ salt)
+
+
+def _salt(variable: Variable) -> Array:
+    return _mixed(np.array([crc32(variable.name.encode()) + 1], np.uint64)) | np.uint64(1)
 
 
 def _mixed(bits: Array) -> Array:

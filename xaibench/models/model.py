@@ -115,28 +115,28 @@ class Model:
         self.check(policy)
         own = user_frame(frame, "the frame")
         labels = self.cutoff is None
-        scores = not labels or (scores and self.has_scores and not once)
-        with suggesting_the_encoder(frame):
-            said = self._adaptor.output(own.select(self.columns_among(own.columns)), labels, scores)
+        ask_scores = not labels or (scores and self.has_scores and not once)
+        inputs = own.select(self.columns_among(own.columns))
+        with suggesting_the_encoder(inputs):
+            said = self._adaptor.output(inputs, labels, ask_scores)
+        if said.probabilities is None:
+            if not labels:
+                raise ValueError("a cut-off needs scores, each for a known class: give classes=")
+            return Answers(self._outcomes(policy, said, own))
 
-        accepting = None
-        if said.probabilities is not None:
-            table = read_probabilities(in_row_order(said.probabilities, own), len(own))
-            codes = self._codes_of_scores(policy, said, table.shape[1])
-            if table.shape[1] == 1:
-                table = np.column_stack([1 - table, table])
-            accepting = table[:, codes == len(policy.labels) - 1].sum(axis=1)
+        table = read_probabilities(in_row_order(said.probabilities, own), len(own))
+        codes = self._codes_of_scores(policy, said, table.shape[1])
+        if table.shape[1] == 1:
+            table = np.column_stack([1 - table, table])
+        accepting = table[:, codes == len(policy.labels) - 1].sum(axis=1)
         if self.cutoff is not None:
-            assert accepting is not None
             # In the model's own precision, as its user would compare them.
             outcomes = (accepting >= self.cutoff).view(np.int8)
         elif said.labels is None:
             outcomes = codes[table.argmax(axis=1)]
         else:
             outcomes = self._outcomes(policy, said, own)
-        return Answers(
-            outcomes, accepting.astype(float) if scores and accepting is not None else None
-        )
+        return Answers(outcomes, accepting.astype(float) if scores or not labels else None)
 
     def columns_among(self, available: Iterable[Any]) -> list[Any]:
         """The columns that the model reads, in its order and by the frame's names for them."""

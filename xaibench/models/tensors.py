@@ -117,7 +117,7 @@ class Onnx(Adaptor):
 
     Args:
         columns: The user's names for a single input's columns.
-        classes: The user's names for a plain tensor of probabilities, beside labels in words.
+        classes: The user's names for the columns of a plain tensor of probabilities.
     """
 
     def __init__(self, model: Any, columns: list[Any] | None, classes: list[Any] | None) -> None:
@@ -141,9 +141,9 @@ class Onnx(Adaptor):
                 "cannot tell whether the session gives logits or probabilities: name its output "
                 "so, or pass a function that returns the probability"
             )
-        self.label, self.score, self.classes = label, score, None
-        if label and score and "string" in label.type and "map" not in score.type:
-            self.classes, self.score = classes, score if classes else None
+        self.label, self.score, self.classes = label, score, classes
+        if label and score and "string" in label.type and "map" not in score.type and not classes:
+            self.score = None  # Nothing says which word each column stands for.
         self.has_scores = self.score is not None
 
     def spelling(self, name: Any) -> str:
@@ -158,13 +158,22 @@ class Onnx(Adaptor):
         }
         names = [each.name for each in (self.label, self.score) if each]
         said = self.model.run(names, feed)
-        found, classes = said[-1] if self.score else None, self.classes
-        if isinstance(found, list):
+        named = said[0] if self.label else None
+        if self.score is None:
+            return Output(named)
+        if isinstance(found := said[-1], list):
             classes = list(found[0])
-            found = np.array([[row[name] for name in classes] for row in found], np.float32)
-        elif self.score and "logit" in self.score.name.lower():
-            found = _from_logits(said[-1])
-        return Output(said[0] if self.label else None, found, classes)
+            table = np.array([[row[name] for name in classes] for row in found], np.float32)
+            return Output(named, table, classes)
+        table = _from_logits(found) if "logit" in self.score.name.lower() else found
+        if (
+            named is None
+            or table.size == len(table)
+            or np.mean(named.ravel() == table.argmax(1)) > 0.5
+        ):
+            return Output(named, table)
+        # Its labels are not the columns' numbers.
+        return Output(named, table, self.classes) if self.classes else Output(named)
 
 
 def _onnx_input(frame: Any, wanted: Any) -> Array:
