@@ -1,0 +1,1 @@
+"""Explanations, held against the reasons that the rules really have."""
