@@ -124,7 +124,8 @@ def _misses(place: Place, score: Score, gap: float | None, limits: _Limits) -> I
     if place.test_set == EDGES:
         floor, max_gap = floor if floor == 1 else None, None
         max_accepts = max_accepts if max_accepts == 0 else None
-    if place.test_set == SPECIFIC and score.followed is None and limits != (None, None, None):
+    needed = score.needs_rows or limits != (None, None, None)
+    if place.test_set == SPECIFIC and score.followed is None and needed:
         yield "no row could test it"
     wrong = Fraction(score.errors, score.rows)
     for metric, value, side, limit, counted in (

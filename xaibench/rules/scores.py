@@ -6,13 +6,14 @@ Reports read scores, so nothing here needs NumPy.
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
 Z = 1.959964  # For 95% intervals.
 ACCURACY, BALANCED_ACCURACY = "accuracy", "balanced accuracy"
 REFUSAL_RATE, ACCEPTANCE_RATE, COMPLIANCE = "refusal rate", "acceptance rate", "compliance"
+TRUE_REASONS = "true top reasons"
 
 
 class Metric(NamedTuple):
@@ -48,7 +49,10 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_f
     Attributes:
         rows: The rows, or pairs of rows, that were judged.
         background_rows: How many real rows they were built on.
+        needs_rows: Whether a specific set without rows fails, even where no limit applies.
     """
+
+    needs_rows: ClassVar[bool] = False
 
     rows: int
     background_rows: int | None = None
@@ -215,6 +219,60 @@ class Tally(Score, frozen=True, kw_only=True, tag="tally"):
         return [Fraction(self.violations, self.rows)]
 
 
+class Reasons(Score, frozen=True, kw_only=True, tag="reasons"):
+    """For an explainer, on rows that both the rules and the model refuse.
+
+    A row whose top reason is a tie counts in part, so the sums of rows are not whole.
+
+    Attributes:
+        refused: The rows that the model refuses, of those tried. `rows` of them were explained.
+        right: The rows whose top reason is a true one.
+        right_by_chance: The same for a column that is picked blindly.
+        right_on_rules: The same with the rules themselves as the model. None if that was not tried.
+        explainers_fault: The wrong rows that are wrong on the rules too.
+        irrelevant_weight: The mean share of a row's attributions on columns that no rule reads.
+    """
+
+    needs_rows: ClassVar[bool] = True
+
+    refused: Fraction
+    right: float = 0.0
+    right_by_chance: float = 0.0
+    right_on_rules: float | None = None
+    explainers_fault: float | None = None
+    irrelevant_weight: float | None = None
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(TRUE_REASONS, chance=self.chance or 0.0)
+
+    @property
+    def mistakes(self) -> list[Fraction]:
+        return [Fraction(math.ceil(round(self.rows - self.right, 6)), self.rows)]
+
+    @property
+    def followed(self) -> float | None:
+        return self._share(self.right)
+
+    @property
+    def chance(self) -> float | None:
+        return self._share(self.right_by_chance)
+
+    @property
+    def on_rules(self) -> float | None:
+        return self._share(self.right_on_rules)
+
+    @property
+    def models_fault(self) -> float | None:
+        """The rows that are wrong only with the trained model."""
+        if self.explainers_fault is None:
+            return None
+        return round(self.rows - self.right - self.explainers_fault, 6) + 0.0
+
+    def _share(self, rows: float | None) -> float | None:
+        return None if rows is None or not self.rows else rows / self.rows
+
+
 class StoredRates(Score, frozen=True, kw_only=True, tag="rates"):
     """A score from a format 1 file, which kept rates and not their denominators."""
 
@@ -264,4 +322,4 @@ class StoredRates(Score, frozen=True, kw_only=True, tag="rates"):
         return None if (count := self.stored[name]) is None else int(count)
 
 
-AnyScore = Confusion | Refusals | Tally | StoredRates
+AnyScore = Confusion | Refusals | Tally | Reasons | StoredRates
