@@ -14,6 +14,8 @@ GROUPS = {
     "trees": "data",
     "evaluations": "library",
     "audits": "library",
+    "policies": "policies",
+    "backgrounds": "policies",
     "reports": "library",
     "start_up": "commands",
     "harness": "commands",

@@ -100,12 +100,27 @@ def test_every_report_shows_every_set_and_ranks_by_the_weakest(tmp_path, capsys)
         run_of(Record("case-a", result=everywhere), Record("case-b", result=at_the_line)), tmp_path
     )
     files = [(tmp_path / name).read_text("utf-8") for name in ("summary.md", "report.html")]
-    for text in [capsys.readouterr().out, *files]:
+    for text in [capsys.readouterr().out, files[0], files[1].partition('id="weakest"')[2]]:
         expected = ["case-b", "adult (near)", "700 of 2,000", "adult (real)", "3 of 41", "0 of 0"]
         expected += ["case-a", "90 of 900", "6 of 6"]
         positions = [text.index(each) for each in expected]
         assert positions == sorted(positions)
     assert Parsed(files[1]).sources == ["#case0", "#case1"]
+
+
+def test_the_page_opens_with_rules_against_evidence_and_marks_what_a_twin_changed(tmp_path):
+    rules = {"adult": xb.Integer("age", 0, 100) >= 18, "local": xb.Boolean("local")}
+    result = xb.audit(xb.Problem(rules), lambda X: (X.age >= 17) & X.local, rows=500)
+    failed = Record("case", "failed", result, failed_places=(Place("adult", "near"),))
+    write_reports(run_of(failed), tmp_path)
+    first, examples, *_ = re.findall(
+        r"<table.*?</table>", (tmp_path / "report.html").read_text("utf-8"), re.DOTALL
+    )
+    assert re.findall(r"<th>(.*?)</th>", first) == ["rule", "specific", "near", "edges"]
+    marks = [re.findall(r'<td class="(\w*)"', row)[1:] for row in first.splitlines()[2:4]]
+    assert marks == [["", "failed", ""], ["clean"] * 3]
+    assert ">17<" in examples
+    assert re.findall(r"<mark>(.*?)</mark>", examples) == ["18"]
 
 
 def test_any_name_survives_a_windows_console(tmp_path, monkeypatch):

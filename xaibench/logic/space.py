@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from threading import Lock
 from typing import NamedTuple
 
 from xaibench.logic import formulas
@@ -47,6 +48,7 @@ class Space:
         self.variables = list(variables)
         self._bit_of = {variable.name: 1 << i for i, variable in enumerate(self.variables)}
         self._atoms: list[Condition] = []
+        self._numbering = Lock()
         self._sides: dict[bytes, Sides] = {}
         self._reads: dict[int, int] = {}
         self._groups: dict[tuple[int, int], Group | None] = {}
@@ -56,7 +58,8 @@ class Space:
         self._chances: dict[Formula, float] = {TRUE: 1.0, FALSE: 0.0}
 
     def sides(self, condition: Condition) -> Sides:
-        return formulas.translate(condition, self._leaves_for, Sides.gate, self._sides)
+        with self._numbering:  # Threads may audit one problem at once.
+            return formulas.translate(condition, self._leaves_for, Sides.gate, self._sides)
 
     def sides_if(self, condition: Condition, part: Condition, truth: bool) -> Sides:
         """With one part's truth fixed."""

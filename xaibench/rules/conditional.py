@@ -84,6 +84,8 @@ class Conditional(Rule):
 class Deciding(Conditional):
     """One of the conditions that together give every row its outcome."""
 
+    demand = "decides"
+
     def check(self, name: str, policy: Policy) -> None:
         events = [policy.deciding_event(name, code) for code in range(len(policy.labels))]
         complaint = f"condition {name!r} can never decide: it alone changes the outcome of no row"
@@ -107,6 +109,7 @@ class Necessary(Conditional):
     So each row that is made has a partner: the row that it was made from.
     """
 
+    demand = "necessary"
     edge_repeats = 6  # Many partners will be refused.
     check = Deciding.check
 
@@ -139,6 +142,10 @@ class When(Conditional):
             raise TypeError(f"when takes a condition and then an outcome, not {condition!r}")
         self.outcome = outcome.item() if isinstance(outcome, np.generic) else outcome
         super().__init__(condition, f"when({condition.text}, {self.outcome!r})")
+
+    @property
+    def demand(self) -> str:
+        return f"gives {self.outcome!r}"
 
     def check(self, name: str, policy: Policy) -> None:
         if self.outcome not in policy.labels:

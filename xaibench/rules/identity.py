@@ -45,9 +45,7 @@ Linear = dict[str, Fraction]
 def identity_of(policy: Policy, rules: Mapping[str, Rule]) -> str:
     normal = _NormalForm()
     meanings = [
-        (name, type(rule).__name__, getattr(rule, "outcome", None), normal.of(rule.condition))
-        if rule.condition is not None
-        else (name, type(rule).__name__, rule.text)
+        (name, rule.demand, None if rule.condition is None else normal.of(rule.condition))
         for name, rule in sorted(rules.items())
     ]
     names = list(map(Boolean, policy.conditions))

@@ -65,8 +65,13 @@ class Rule:
     uses_scores = False
 
     def __init__(self, text: str, *reads: Expression) -> None:
-        """`text` must tell this rule from every other of its kind: baselines are tied to it."""
+        """`text` must tell this rule from every other."""
         self.text, self.variables = text, merge_variables(reads)
+
+    @property
+    def demand(self) -> str:
+        """What it asks, beyond what its condition says. Baselines are tied to the two."""
+        return self.text
 
     def check(self, name: str, policy: Policy) -> None:
         """Raise ValueError if the rule cannot be tested in this problem."""
