@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from xaibench.checks import share
 from xaibench.evaluation.scorecard import Place, Scorecard
+from xaibench.evaluation.verdicts import PROVED, subject_of
 from xaibench.rules import EDGES, GENERAL, REAL, SPECIFIC
 from xaibench.rules.scores import BALANCED_ACCURACY, Fraction, Score
 from xaibench.text import percent
@@ -33,7 +34,7 @@ class Requirements:
     """Every limit is a share from 0 to 1. Accuracies are balanced ones.
 
     A limit on a rule holds on its specific, near and real sets. Its edges count only against a
-    limit of no tolerance.
+    limit of no tolerance. A proof needs no limit: whatever it has not proved is a breach.
 
     Attributes:
         floor: How well each rule must be followed: one number, or one per rule.
@@ -87,12 +88,19 @@ class Requirements:
                 _require_enough_rows(card, rule, limits, budget)
 
     def unchecked(self, card: Scorecard) -> list[str]:
-        """The rules that no limit applies to."""
-        nothing = (None, None, None)
-        return [rule for rule, score in card.specific.items() if self._for(rule, score) == nothing]
+        """The rules that neither a limit nor a verdict applies to."""
+        return [
+            rule
+            for rule, score in card.specific.items()
+            if rule not in card.verdicts and self._for(rule, score) == (None, None, None)
+        ]
 
     def breaches(self, card: Scorecard) -> list[Breach]:
-        found = []
+        found = [
+            Breach(Place(name, GENERAL if name == GENERAL else SPECIFIC), f"{subject_of(name)}: {v}")
+            for name, v in card.verdicts.items()
+            if v.status != PROVED
+        ]
         for place, score in card.places.items():
             if place.rule == GENERAL:
                 misses = self._general_misses(score)

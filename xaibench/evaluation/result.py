@@ -11,6 +11,7 @@ import msgspec
 from xaibench.diagnosis.findings import Coverage, Finding, Value
 from xaibench.evaluation.requirements import Requirements
 from xaibench.evaluation.scorecard import Scorecard
+from xaibench.evaluation.verdicts import PROVED, domain_remark, subject_of, summary
 from xaibench.rules import SPECIFIC
 from xaibench.text import percent, plain_table
 
@@ -63,6 +64,7 @@ class Result(Scorecard):
     Attributes:
         stream_key: What the rows were seeded with. Format 1 files know a problem by it.
         notes: What the scores do not show, such as a branch that no row could test.
+        domain: For a proof, the values of each column that its verdicts cover.
         case: The id of the suite's case, where a benchmark suite made this.
         extra: Further figures of that suite, by name and then by test set. Nothing gates on them.
     """
@@ -77,6 +79,7 @@ class Result(Scorecard):
     background: BackgroundFacts | None = None
     background_left_out: int | None = None
     notes: tuple[str, ...] = ()
+    domain: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Value] = field(default_factory=dict)
     rounds: int | None = None
     fit_seconds: float | None = None
@@ -103,6 +106,8 @@ class Result(Scorecard):
 
     @property
     def headline(self) -> str:
+        if self.verdicts:
+            return summary(self.verdicts)
         place, score = self.weakest, self.places[self.weakest]
         if self.gap is None and score.false_accept_rate is not None:
             return f"still accepts {percent(score.false_accept_rate)}% of rows that break {place}"
@@ -115,7 +120,8 @@ class Result(Scorecard):
     @property
     def weak_rules(self) -> list[str]:
         """The few rules most worth explaining, worst first."""
-        weak = [place.rule for place, share in self.ranking.items() if share < WORTH_EXPLAINING]
+        weak = [rule for rule in self.findings if rule in self.verdicts]
+        weak += [place.rule for place, share in self.ranking.items() if share < WORTH_EXPLAINING]
         erring = {p: s for p, s in self.places.items() if s.errors and p.rule in self.specific}
         # Where a rule labels no row, any violation is news. So is a slip in a near-perfect model.
         weak += [place.rule for place, score in erring.items() if score.accuracy is None]
@@ -138,6 +144,10 @@ class Result(Scorecard):
 
     def remarks(self) -> list[str]:
         found = [*self.notes, *(self.coverage.remarks() if self.coverage else ())]
+        if self.verdicts:
+            unproved = {n: each for n, each in self.verdicts.items() if each.status != PROVED}
+            found += [f"{subject_of(name)}: {verdict}" for name, verdict in unproved.items()]
+            found.append(domain_remark(self.domain))
         if self.background:
             found += self.background.remarks()
         elif self.background_left_out:  # Only format 1 left rows out.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from xaibench.evaluation.verdicts import Verdict
 from xaibench.rules import EDGES, GENERAL, RULE_SETS, SPECIFIC
 from xaibench.rules.scores import AnyScore, Fraction, Score
 from xaibench.text import percent
@@ -24,13 +25,18 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scorecard:
-    """Every rule has a specific score. The other sets are there where they were tested."""
+    """Every rule has a specific score. The other sets are there where they were tested.
+
+    Attributes:
+        verdicts: From a proof: one for each rule, and under "general" one for the whole decision.
+    """
 
     general: AnyScore
     specific: dict[str, AnyScore]
     near: dict[str, AnyScore] = field(default_factory=dict)
     real: dict[str, AnyScore] = field(default_factory=dict)
     edges: dict[str, AnyScore] = field(default_factory=dict)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -88,11 +94,17 @@ class Scorecard:
         )
         return None if general is None or own is None else general - own
 
+    def status_at(self, place: Place) -> str | None:
+        """A proof's verdict stands beside each rule's first test set."""
+        verdict = self.verdicts.get(place.rule) if place.test_set in (GENERAL, SPECIFIC) else None
+        return verdict.status if verdict else None
+
     def score_rows(self) -> list[list[str]]:
         """A table with a header, and a row for each of `places`."""
         scores = self.places.values()
         columns = {
             "test set": list(map(str, self.places)),
+            "verdict": [self.status_at(place) or "-" for place in self.places],
             "rows": [f"{s.rows:,}" for s in scores],
             "accuracy %": [percent(s.accuracy) for s in scores],
             "balanced %": [percent(s.balanced_accuracy) for s in scores],
