@@ -18,6 +18,7 @@ from xaibench.proof.domain import Domain
 from xaibench.rules.conditional import Conditional
 from xaibench.rules.paired import Monotone, Paired
 from xaibench.rules.rule import Answered, Probes
+from xaibench.tables.rule import RowRule
 
 
 class Judged(NamedTuple):
@@ -94,6 +95,17 @@ class RowClaim(Claim):
 
     def expected(self, rows: Rows) -> Array:
         return np.where(self.rule.at_stake(self.name, rows), self.rule.expected(rows), UNKNOWN)
+
+
+class TableRowClaim(RowClaim):
+    """An audit also tests a row across its cells. A proof leaves those inputs to their own rows."""
+
+    rule: RowRule
+
+    def expected(self, rows: Rows) -> Array:
+        code = rows.policy.labels.index(self.rule.outcome)
+        own = (self.rule.condition.evaluate(rows) == 1) & (rows.outcomes == code)
+        return np.where(own, code, UNKNOWN)
 
 
 class PairClaim(Claim):

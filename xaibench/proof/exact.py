@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xaibench.logic.expressions import Array
+from xaibench.logic.expressions import Array, Condition
 from xaibench.logic.formulas import FALSE, Formula, every, some
 from xaibench.proof.atoms import rule_cuts
 from xaibench.proof.claims import Claim
@@ -40,8 +40,7 @@ class Exact:
         clock: Clock,
     ) -> None:
         self._subject, self._domain, self._rng = subject, domain, rng
-        rules = [*problem.rules.values(), *(subject.guard.rules.values() if subject.guard else ())]
-        cuts = rule_cuts((rule.condition for rule in rules if rule.condition is not None), domain)
+        cuts = rule_cuts([*_conditions(problem), *_conditions(subject.guard)], domain)
         self._grid = Grid(domain.axes, cuts)
         self._loaded: Forest | Undecided
         try:
@@ -161,3 +160,9 @@ class Exact:
             if said[0] not in outcomes:
                 return row
         return None
+
+
+def _conditions(problem: Problem | None) -> Iterator[Condition]:
+    if problem is not None:
+        yield from problem.conditions.values()  # A table has some that are no rule's.
+        yield from (r.condition for r in problem.rules.values() if r.condition is not None)

@@ -14,7 +14,7 @@ from xaibench.evaluation.scorecard import Place
 from xaibench.evaluation.verdicts import PROVED, REFUTED, UNKNOWN, Status
 from xaibench.logic.expressions import Array
 from xaibench.models.model import Model
-from xaibench.proof.claims import Claim, PairClaim, RowClaim
+from xaibench.proof.claims import Claim, PairClaim, RowClaim, TableRowClaim
 from xaibench.proof.domain import Domain
 from xaibench.proof.limits import Clock, OutOfTime, Undecided
 from xaibench.proof.search import enumerated, generations, space_of
@@ -24,6 +24,7 @@ from xaibench.rules.conditional import Conditional
 from xaibench.rules.paired import Paired
 from xaibench.rules.problem import Problem
 from xaibench.rules.rule import Answered
+from xaibench.tables.rule import RowRule
 
 QUICK_SPACE, LARGEST_SPACE = 20_000, 20_000_000
 QUICK_GENERATIONS, MOST_GENERATIONS = 4, 200
@@ -47,7 +48,9 @@ class Prover:
         self.domain = Domain(problem, draws.background, subject.columns, subject.looked_up)
         self.claims: dict[str, Claim] = {}
         for name, rule in problem.rules.items():
-            if isinstance(rule, Conditional):
+            if isinstance(rule, RowRule):
+                self.claims[name] = TableRowClaim(name, rule, self.domain, model)
+            elif isinstance(rule, Conditional):
                 self.claims[name] = RowClaim(name, rule, self.domain, model)
             elif isinstance(rule, Paired):
                 self.claims[name] = PairClaim(name, rule, self.domain, model)
@@ -61,7 +64,7 @@ class Prover:
             self._starts[name] = self._recall(claim, seen)
         self._each(lambda claim, clock: self._enumerate(claim, clock, QUICK_SPACE), 0.5)
         self._each(lambda claim, clock: self._search(claim, clock, QUICK_GENERATIONS), 0.1)
-        self._reason_exactly()
+        self.reason_exactly()
         self._each(lambda claim, clock: self._enumerate(claim, clock, LARGEST_SPACE), 0.8)
         self._each(lambda claim, clock: self._search(claim, clock, MOST_GENERATIONS), 1.0)
 
@@ -118,7 +121,7 @@ class Prover:
             if len(found) or not clock.left:
                 return
 
-    def _reason_exactly(self) -> None:
+    def reason_exactly(self) -> None:
         if not self._open():
             return
         try:

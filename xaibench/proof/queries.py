@@ -16,6 +16,7 @@ from xaibench.rules.conditional import Deciding, Necessary, When
 from xaibench.rules.paired import Invariant, Monotone
 from xaibench.rules.problem import Problem
 from xaibench.rules.rule import Rule
+from xaibench.tables.rule import RowRule
 
 
 class Demand(NamedTuple):
@@ -41,6 +42,9 @@ def demanded(claim: Claim, events: Events) -> Iterator[tuple[int, Formula]]:
         yield from ((code, events.outcomes(policy)[code]) for code in codes)
     elif type(rule) is When:
         yield policy.labels.index(rule.outcome), events.sides(rule.condition).true
+    elif type(rule) is RowRule:
+        code = policy.labels.index(rule.outcome)
+        yield code, every(events.sides(rule.condition).true, events.outcomes(policy)[code])
     elif type(rule) in (Deciding, Necessary):
         assert rule.condition is not None
         given = [events.outcomes(policy, 0, {claim.name: truth}) for truth in (False, True)]
@@ -65,7 +69,7 @@ def guarded(
             cases.append((rule.outcome, events.sides(rule.condition, row).true))
         elif type(rule) is Necessary:
             cases.append((guard.labels[REFUSED], outcomes[REFUSED]))
-        elif type(rule) is not Deciding and type(rule).expected is not Rule.expected:
+        elif not isinstance(rule, Deciding) and type(rule).expected is not Rule.expected:
             raise unsupported(rule)
     decided, silent = [], TRUE
     for label, event in dict.fromkeys(cases):
