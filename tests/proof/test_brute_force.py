@@ -67,7 +67,12 @@ def test_exact_reasoning_alone_agrees(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(CASES // 4))
 def test_prove_agrees_and_its_rows_are_wrong(seed):
     case = random_case(seed)
-    proof = xb.prove(case.problem, case.model, background=case.background, seconds=600)
+    try:
+        proof = xb.prove(case.problem, case.model, background=case.background, seconds=600)
+    except ValueError as error:
+        assert "broken by the decision itself" in str(error)
+        assert "refuted" in brute_force(case).values()
+        return
     assert {name: v.status for name, v in proof.result.verdicts.items()} == brute_force(case)
 
     def said(frame):

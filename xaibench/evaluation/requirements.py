@@ -97,7 +97,9 @@ class Requirements:
 
     def breaches(self, card: Scorecard) -> list[Breach]:
         found = [
-            Breach(Place(name, GENERAL if name == GENERAL else SPECIFIC), f"{subject_of(name)}: {v}")
+            Breach(
+                Place(name, GENERAL if name == GENERAL else SPECIFIC), f"{subject_of(name)}: {v}"
+            )
             for name, v in card.verdicts.items()
             if v.status != PROVED
         ]

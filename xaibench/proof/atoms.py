@@ -1,7 +1,7 @@
 """How each atom of a rule meets the grid.
 
 Most have one truth on each cell, once the axes are cut where they change. A linear comparison runs
-across cells, and is handed to the solver. Of anything else, nothing is known but its value on a row.
+across cells, and is handed to the solver. Anything else is known only row by row.
 """
 
 from __future__ import annotations

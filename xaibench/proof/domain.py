@@ -32,7 +32,11 @@ class Domain:
     """
 
     def __init__(
-        self, policy: Policy, background: Rows | None, read: Collection[Any], looked_up: Collection[Any]
+        self,
+        policy: Policy,
+        background: Rows | None,
+        read: Collection[Any],
+        looked_up: Collection[Any],
     ) -> None:
         self.policy, self.background = policy, background
         self._frame = frame = background.base.frame if background is not None else None

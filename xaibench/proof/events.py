@@ -59,7 +59,8 @@ class Events:
 
     def __init__(self, domain: Domain, grid: Grid, varied: Sequence[int] = ()) -> None:
         self.domain, self.grid = domain, grid.with_twins(varied)
-        self.twins = ({}, {axis: len(grid.axes) + i for i, axis in enumerate(varied)})
+        twins = {axis: len(grid.axes) + i for i, axis in enumerate(varied)}
+        self.twins: tuple[dict[int, int], ...] = ({}, twins)
         self.leaves: list[Leaf] = []
         self.opposites: set[tuple[Formula, Formula]] = set()
         self._formulas: dict[object, Formula] = {}
@@ -107,7 +108,8 @@ class Events:
 
     def region(self, event: Formula) -> tuple[dict[int, int], list[Formula]]:
         """The event as a box, and the conjuncts that a box cannot say."""
-        box, rest = {}, []
+        box: dict[int, int] = {}
+        rest = []
         for part in event.conjuncts:
             leaves = [self.leaves[number] for number in members(part.leaves)]
             axes = {leaf.axis if isinstance(leaf, Inside) else None for leaf in leaves}

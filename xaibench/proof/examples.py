@@ -49,7 +49,7 @@ def finding(problem: Problem, name: str, found: Examples, model: Model, domain: 
                 model_says=(labels[said[0][i]], labels[said[-1][i]]),
             )
         )
-    shown = {**(rule.variables if rule else {}), **problem.rule_variables}
+    shown: dict[str, object] = {**(rule.variables if rule else {}), **problem.rule_variables}
     shown |= values[0][0] if len(values[0][0]) <= SHOWN_COLUMNS else {}
     return Finding(rule.text if rule else "the whole decision", tuple(shown), tuple(examples))
 

@@ -14,7 +14,7 @@ from xaibench.logic.policy import REFUSED
 from xaibench.models.model import Model
 from xaibench.proof.limits import Clock
 from xaibench.rules import RULE_SETS
-from xaibench.rules.conditional import confusion
+from xaibench.rules.conditional import Conditional, confusion
 from xaibench.rules.problem import Problem
 from xaibench.rules.rule import Answered, Answers, Probes
 from xaibench.rules.scores import AnyScore, Fraction, Refusals, Tally
@@ -24,7 +24,8 @@ ROWS = 1_000
 
 def first_look(problem: Problem, draws: Draws, model: Model, clock: Clock) -> dict[Place, Answered]:
     """The rules that the time allows are tested in turn."""
-    interview, found = Interview(model), {}
+    interview = Interview(model)
+    found: dict[Place, Answered] = {}
     for sets in _sets(problem, draws):
         interview.ask(rows for probes in sets.values() for rows in probes.asked)
         found |= {at: Answered(p, *map(interview.answers, p.asked)) for at, p in sets.items()}
@@ -63,6 +64,6 @@ def _sets(problem: Problem, draws: Draws) -> Iterator[dict[Place, Probes]]:
                 sets[Place(name, test_set)] = probes
         except ValueError:
             # A background may have too few rows to build a test set on. A proof needs none.
-            if draws.background is None:
+            if draws.background is None or not isinstance(rule, Conditional):
                 raise
         yield sets

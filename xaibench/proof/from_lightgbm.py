@@ -25,7 +25,7 @@ def load(estimator: Any) -> Ensemble:
     objective, *settings = header.get("objective", "custom").split()
     if objective not in ("binary", "multiclass"):
         raise Undecided(f"LightGBM's objective {objective} is not supported")
-    if getattr(estimator, "get_params", dict)().get("pred_early_stop"):
+    if estimator is not booster and estimator.get_params().get("pred_early_stop"):
         raise Undecided("LightGBM's pred_early_stop is not supported")
     per_round = int(header["num_tree_per_iteration"])
     classes = max(2, per_round)

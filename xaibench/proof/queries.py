@@ -83,7 +83,9 @@ def other_than(outcome: int, event: Formula, forest: Forest) -> Iterator[Query]:
     others = frozenset(forest.outcomes.tolist()) - {outcome}
     for winner, own in enumerate(forest.outcomes):
         if own != outcome:
-            leads = [each for each in forest.leads(winner) if forest.outcomes[each.loser] == outcome]
+            leads = [
+                each for each in forest.leads(winner) if forest.outcomes[each.loser] == outcome
+            ]
             yield Query(event, (Demand(0, others, leads),))
 
 

@@ -62,9 +62,8 @@ def _mutated(claim: Claim, points: Array, known: Array, rng: np.random.Generator
         changed[changes[:, i], i] = np.choose(rng.integers(4, size=count).clip(max=2), choices)
     # A change that takes a row out of the claim is undone on the rules' own columns.
     lost = ~claim.applies(changed)
-    read = [i for i, a in enumerate(claim.axes) if a.name in claim.domain.policy.rule_variables]
-    changed[np.ix_(lost, read)] = points[np.ix_(lost, read)]
-    return changed
+    read = np.array([axis.name in claim.domain.policy.rule_variables for axis in claim.axes])
+    return np.where(lost[:, None] & read, points, changed)
 
 
 def _stepped(axis: Axis, positions: Array, rng: np.random.Generator) -> Array:

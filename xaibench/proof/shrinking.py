@@ -35,7 +35,7 @@ def shrunk(claim: Claim, points: Array, clock: Clock) -> Array:
         runs = points[row]
         for i in range(len(row)):
             runs[i:][row[i:] == row[i], axis[i]] = options[row[i], axis[i], rank[i]]
-        for i in np.flatnonzero(claim.judge(runs).wrong):
+        for i in np.flatnonzero(claim.judge(runs).wrong).tolist():
             points[row[i]] = runs[i]
             made = np.flatnonzero(row[: i + 1] == row[i])
             ranks[row[i], axis[made]] = rank[made]

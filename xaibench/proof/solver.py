@@ -26,7 +26,8 @@ from xaibench.proof.grid import runs
 from xaibench.proof.limits import Clock, OutOfTime
 from xaibench.proof.queries import Demand, Query, telling_changes
 
-SCORE_BITS, VALUE_BITS, SUM_BITS = 30, 24, 48
+# CP-SAT 9.15 has called a feasible model infeasible where the product of two weights overflowed.
+SUM_BITS, VALUE_BITS = 30, 15
 Literal = Any
 Sum = cp_model.LinearExpr.weighted_sum
 
@@ -83,7 +84,6 @@ class Solver:
         settings = self._solver.parameters
         settings.max_time_in_seconds, settings.num_workers = self._clock.left, 1
         settings.cp_model_probing_level = settings.symmetry_level = 0
-        settings.cp_model_presolve = False
         settings.catch_sigint_signal = False
         # Python handles Ctrl-C only in a main thread that is not inside the solver.
         with ThreadPoolExecutor(1) as thread:
@@ -117,7 +117,7 @@ class Solver:
         self._model.add_bool_or(literals)
 
     def exclude_values(self, row: int) -> None:
-        """Rule out every row to which each tree gives what it gave this one of the last solution."""
+        """Rule out, for this row, the values that the trees gave it in the last solution."""
         others = []
         for literals, values in self._choices[row]:
             chosen = next(i for i, each in enumerate(literals) if self._solver.boolean_value(each))
@@ -198,7 +198,7 @@ class Solver:
                 [name] = term.variables
                 axis = self._grid.axes[relation.axes[name]]
                 (part, step), size = self._number(relation.axes[name]), reach(axis)
-                coarseness += abs(factor) * step * (step > 1 or axis.dtype.kind == "f")
+                coarseness += abs(factor) * step * (step > 1 or not axis.whole)
             parts.append(part)
             weights.append(factor * step)
             sizes.append(abs(factor) * size)
@@ -220,7 +220,7 @@ class Solver:
         if axis not in self._numbers:
             own, count = self._grid.axes[axis], self._grid.filled(axis).bit_length()
             step = 2.0 ** (math.frexp(reach(own))[1] - VALUE_BITS)
-            step = max(step, 1.0) if own.dtype.kind != "f" else step
+            step = max(step, 1.0) if own.whole else step
             lows, highs = (
                 np.floor(own.values(side[axis][:count]).astype(float) / step).astype(int).tolist()
                 for side in (self._grid.starts, self._grid.ends)
@@ -265,7 +265,7 @@ class Solver:
                 literals += choice.literals
                 parts.append(choice.values[:, lead.winner] - choice.values[:, lead.loser])
         size = abs(least) + sum(np.abs(part).max() for part in parts)
-        scale = 2.0 ** (SCORE_BITS - math.frexp(size)[1])
+        scale = 2.0 ** (SUM_BITS - math.frexp(size)[1])
         weights = np.ceil(np.concatenate(parts) * scale).astype(int).tolist()
         self._model.add(Sum(literals, weights) >= math.floor(least * scale) - 1)
 
