@@ -10,6 +10,7 @@ import numpy as np
 from xaibench.data.brinks import ZERO_DECADES
 from xaibench.data.crossings import either_side
 from xaibench.data.draws import Draws
+from xaibench.data.edges import MOST_VALUES
 from xaibench.data.rows import Rows, concatenate
 from xaibench.data.specific import SpecificRows
 from xaibench.logic.expressions import UNKNOWN, Array, Values, Variable, count_true
@@ -26,7 +27,6 @@ FULL_SETS = 20
 """A longer table's rows share this many specific sets among them."""
 RARE_OUTCOME = 0.2
 FEWEST_EDGES = 12  # Along each input.
-MOST_VALUES = 500
 
 
 class RowRule(Deciding):
