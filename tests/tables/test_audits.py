@@ -150,3 +150,10 @@ def test_the_example_passes_and_fails_without_its_policy_rows(tmp_path):
     assert "FAILED test_history.py::test_the_model_follows_every_row" in done.stdout
     assert "minor: balanced accuracy" in done.stdout
     assert "poor credit" in (project / "report/report.html").read_text("utf-8")
+
+
+def test_a_gap_of_many_categories_is_told_in_a_line():
+    frame = pd.DataFrame({"code": [1, 2], "ok": [False, True]})
+    [gap] = xb.from_table(frame, outcome="ok", variables=[xb.Category("code", range(900))]).gaps
+    assert gap.cells["code"].endswith("898, 899")
+    assert len(str(gap)) < 150

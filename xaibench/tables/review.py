@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ class Gap(NamedTuple):
     example: Example
 
     def __str__(self) -> str:
-        where = " and ".join(f"{name} is {cell}" for name, cell in self.cells.items())
+        where = " and ".join(f"{n} is {shorten(cell, 80)}" for n, cell in self.cells.items())
         return f"no row matches where {where}, as in {spelled(self.example)}"
 
 
