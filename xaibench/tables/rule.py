@@ -37,6 +37,7 @@ class RowRule(Deciding):
         self._layout, self._number, self._notes = layout, number, notes
         self._entry = entry = layout.entries[number]
         super().__init__(entry.condition, f"{entry.condition.text} gives {entry.outcome!r}")
+        self.outcome = entry.outcome
         # Whether a row decides depends on the other rows, and so on every input.
         self.variables = {variable.name: variable for variable in layout.inputs}
 
