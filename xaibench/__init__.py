@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from xaibench.tables.dmn import from_dmn as from_dmn
     from xaibench.tables.reading import from_table as from_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "logic.variables": ("Boolean", "Category", "Date", "Integer", "Real", "booleans"),

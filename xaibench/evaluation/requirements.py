@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xaibench.checks import share
 from xaibench.evaluation.scorecard import Place, Scorecard
-from xaibench.evaluation.verdicts import PROVED, subject_of
+from xaibench.evaluation.verdicts import PROOF, PROVED, subject_of
 from xaibench.rules import EDGES, GENERAL, REAL, SPECIFIC
 from xaibench.rules.scores import BALANCED_ACCURACY, Fraction, Score
 from xaibench.text import percent
@@ -97,9 +97,7 @@ class Requirements:
 
     def breaches(self, card: Scorecard) -> list[Breach]:
         found = [
-            Breach(
-                Place(name, GENERAL if name == GENERAL else SPECIFIC), f"{subject_of(name)}: {v}"
-            )
+            Breach(Place(name, PROOF), f"{subject_of(name)}: {v}")
             for name, v in card.verdicts.items()
             if v.status != PROVED
         ]

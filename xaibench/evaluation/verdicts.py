@@ -14,6 +14,8 @@ REFUTED: Final = "refuted"
 UNKNOWN: Final = "unknown"
 WORST_FIRST: tuple[Status, ...] = (REFUTED, UNKNOWN, PROVED)
 SHOWN_NAMES = 5
+PROOF = "proof"
+"""Stands for a test set, in the Place where a verdict fails."""
 
 
 @dataclass(frozen=True, slots=True)

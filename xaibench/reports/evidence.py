@@ -3,7 +3,9 @@
 from typing import Literal, NamedTuple
 
 from xaibench.diagnosis.findings import Finding, spell_value
+from xaibench.evaluation.result import Result
 from xaibench.evaluation.scorecard import Place
+from xaibench.evaluation.verdicts import PROOF, PROVED, subject_of
 from xaibench.gate.verdict import wrong_rows
 from xaibench.reports.results import Record
 from xaibench.reports.tables import shortened
@@ -11,11 +13,13 @@ from xaibench.rules import GENERAL, RULE_SETS
 from xaibench.rules.scores import Score
 from xaibench.text import percent
 
+Mark = Literal["", "failed", "clean", "changed"]
+
 
 class Cell(NamedTuple):
     text: str
     detail: str = ""
-    mark: Literal["", "failed", "clean", "changed"] = ""
+    mark: Mark = ""
 
 
 def evidence_rows(record: Record) -> list[list[Cell]]:
@@ -23,13 +27,16 @@ def evidence_rows(record: Record) -> list[list[Cell]]:
     assert record.result
     result, places = record.result, record.result.places
     sets = [name for name in RULE_SETS if getattr(result, name)]
-    rows = [[Cell("rule"), *map(Cell, sets)]]
+    rows = [[Cell("rule"), *map(Cell, sets), *[Cell(PROOF)] * bool(result.verdicts)]]
     for rule in result.specific:
         own = [Place(rule, name) for name in sets]
         scored = [_scored(places.get(place), place in record.failed_places) for place in own]
-        rows.append([Cell(shortened(rule)), *scored])
+        rows.append([Cell(shortened(rule)), *scored, *_proof(result, rule)])
     general = _scored(result.general, Place(GENERAL, GENERAL) in record.failed_places)
-    return [*rows, [Cell("general set"), general]]
+    rows.append([Cell("general set"), general])
+    if GENERAL in result.verdicts:
+        rows.append([Cell(subject_of(GENERAL)), *_proof(result, GENERAL)])
+    return rows
 
 
 def example_rows(finding: Finding) -> list[list[Cell]]:
@@ -57,6 +64,13 @@ def example_rows(finding: Finding) -> list[list[Cell]]:
                 ]
             )
     return rows
+
+
+def _proof(result: Result, rule: str) -> list[Cell]:
+    if (verdict := result.verdicts.get(rule)) is None:
+        return []
+    mark: Mark = "clean" if verdict.status == PROVED else "failed"
+    return [Cell(verdict.status, shortened(verdict.reason), mark)]
 
 
 def _scored(score: Score | None, failed: bool) -> Cell:
