@@ -48,6 +48,8 @@ def test_exact_reasoning_alone_agrees(seed, monkeypatch):
     case = random_case(seed)
     if seed % 5 < 2:  # Numbers are then cut by bisection, as those of a wide range are.
         monkeypatch.setattr("xaibench.proof.axes.FEW_VALUES", 0)
+    if seed % 4:  # Bounds then go before the solver, as they do for a large model.
+        monkeypatch.setattr("xaibench.proof.exact.FEW_LEAVES", 0)
     if seed % 5 == 0:
         tabulated = atoms.is_tabulated
 
@@ -58,7 +60,7 @@ def test_exact_reasoning_alone_agrees(seed, monkeypatch):
         monkeypatch.setattr("xaibench.proof.events.is_tabulated", unless_linear)
         monkeypatch.setattr("xaibench.proof.atoms.is_tabulated", unless_linear)
     draws = draws_for(case.problem, seed, case.background)
-    prover = Prover(case.problem, draws, case.model, Clock(600))
+    prover = Prover(case.problem, draws, case.model, Clock(80))
     prover.reason_exactly()
     found = {name: ruling.status for name, ruling in prover.rulings.items()}
     assert found == brute_force(case), {each.reason for each in prover.rulings.values()}

@@ -116,11 +116,11 @@ class Events:
             if len(axes) != 1 or (axis := axes.pop()) is None:
                 rest.append(part)
                 continue
-            cells = to_bits(formulas.evaluate(part, self._mask))
+            cells = to_bits(formulas.evaluate(part, self.mask))
             box[axis] = box.get(axis, cells) & cells
         return box, rest
 
-    def _mask(self, number: int) -> Array:
+    def mask(self, number: int) -> Array:
         leaf = self.leaves[number]
         assert isinstance(leaf, Inside)
         mask = np.zeros(len(self.grid.starts[leaf.axis]), bool)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from xaibench.logic.expressions import Array, Condition
 from xaibench.logic.formulas import FALSE, Formula, every, some
 from xaibench.proof.atoms import rule_cuts
 from xaibench.proof.claims import Claim
+from xaibench.proof.covers import covers
 from xaibench.proof.domain import Domain
 from xaibench.proof.events import Events
 from xaibench.proof.forest import Forest
@@ -24,7 +26,8 @@ from xaibench.proof.subject import Subject
 from xaibench.proof.witness import witness
 from xaibench.rules.problem import Problem
 
-CHECKED_ROWS = 1_000
+CHECKED_ROWS, CORNERS = 1_000, 100
+FEW_LEAVES = 300  # The solver is then as quick, and needs nothing compiled.
 MOST_DOUBTS = 25
 
 
@@ -105,10 +108,7 @@ class Exact:
 
     def _cell_ends(self, grid: Grid) -> Array:
         """Points on the very edges of cells, where a slip in reading a split would show."""
-        ends = map(np.append, grid.starts, grid.ends)
-        return np.column_stack(
-            [self._rng.permutation(np.resize(self._rng.permutation(e), CHECKED_ROWS)) for e in ends]
-        )
+        return grid.some_corners([np.arange(len(s)) for s in grid.starts], CHECKED_ROWS, self._rng)
 
     def _row_queries(self, claim: Claim, clock: Clock) -> Iterator[Query]:
         events = self._events
@@ -125,10 +125,46 @@ class Exact:
         return event != FALSE and bool(Solver(Query(event), self._events, None, clock).solve())
 
     def _answer(self, query: Query, events: Events, claim: Claim, clock: Clock) -> Array | None:
-        forest = self._forest if query.demands else None
-        if forest and len(query.demands) == 2 and no_tree_turns(query, events, forest, clock):
+        demands = query.demands
+        if len(demands) == 2 and no_tree_turns(query, events, self._forest, clock):
             return None
-        solver, doubts = Solver(query, events, forest, clock), 0
+        settled, point = False, None
+        if len(demands) == 1 and demands[0].leads and not claim.varied:
+            settled, point = self._by_bounds(query, claim, clock)
+        if not settled:
+            point = self._by_solver(query, events, claim, clock)
+        opaque = [r.atom.text for _, r in events.relations(query.event) if not r.sides]
+        if point is None and opaque:
+            raise Undecided(f"`{opaque[0]}` is not linear, and has too many values to try each")
+        return point
+
+    def _by_bounds(self, query: Query, claim: Claim, clock: Clock) -> tuple[bool, Array | None]:
+        """Whether bounds settle it, and the violation if there is one.
+
+        They take one lead, and boxes that cover the event. What that leaves open is the solver's.
+        """
+        if sum(len(tree.boxes) for tree in self._forest.trees) <= FEW_LEAVES:
+            return False, None
+        from xaibench.proof.bounds import reaching  # numba loads slowly.
+
+        (winner, loser, least), grid = query.demands[0].leads[0], self._grid
+        region, rest = self._events.region(query.event)
+        trees = [(boxes, np.zeros(len(boxes))) for boxes in covers(self._events, rest)]
+        trees += [([{axis: cells}] * bool(cells), np.zeros(1)) for axis, cells in region.items()]
+        trees += [(boxes, own[:, winner] - own[:, loser]) for boxes, own in self._forest.trees]
+        settled = True
+        for cells in islice(
+            reaching(list(map(len, grid.starts)), trees, least, clock), MOST_DOUBTS
+        ):
+            points = grid.some_corners(cells, CORNERS, self._rng)
+            points = points[claim.applies(points)]
+            if len(points) and (wrong := claim.judge(points).wrong).any():
+                return True, points[wrong.argmax()]
+            settled = False
+        return settled, None
+
+    def _by_solver(self, query: Query, events: Events, claim: Claim, clock: Clock) -> Array | None:
+        solver, doubts = Solver(query, events, self._forest if query.demands else None, clock), 0
         relations = dict(events.relations(query.event))
         while doubts < MOST_DOUBTS and (solution := solver.solve()):
             wanted = [(relations[number], truth) for number, truth in solution.truths.items()]
@@ -144,10 +180,7 @@ class Exact:
             else:
                 doubts += 1
                 solver.exclude_cells(solution, range(len(claim.axes)))
-        opaque = [r.atom.text for r in relations.values() if not r.sides and query.demands]
-        if opaque:
-            raise Undecided(f"`{opaque[0]}` is not linear, and has too many values to try each")
-        if doubts:
+        if doubts and all(relation.sides for relation in relations.values()):
             raise Undecided("a rule's comparisons come too close to each other to be told apart")
         return None
 

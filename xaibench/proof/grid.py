@@ -52,6 +52,13 @@ class Grid:
         )
         return low, high
 
+    def some_corners(self, cells: Sequence[Array], count: int, rng: np.random.Generator) -> Array:
+        """Points on the very edges of these cells, which takes each edge in turn."""
+        edges = (np.append(self.starts[i][own], self.ends[i][own]) for i, own in enumerate(cells))
+        return np.column_stack(
+            [rng.permutation(np.resize(rng.permutation(e), count)) for e in edges]
+        )
+
 
 @lru_cache(maxsize=2**16)
 def runs(cells: int) -> tuple[tuple[int, int], ...]:

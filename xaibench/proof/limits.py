@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
 
 
 class Undecided(Exception):
@@ -15,15 +18,26 @@ class OutOfTime(Undecided):
 
 
 class Clock:
-    def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
+    """A deadline. One that is part of another stops when that one does."""
+
+    def __init__(self, seconds: float, whole: Clock | None = None) -> None:
+        self._end, self._whole = time.monotonic() + seconds, whole
 
     @property
     def left(self) -> float:
         return max(0.0, self._end - time.monotonic())
 
     def part(self, share: float) -> Clock:
-        return Clock(share * self.left)
+        return Clock(share * self.left, self)
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For compiling, which is done once on a machine and must not decide a verdict."""
+        started, clock = time.monotonic(), cast("Clock | None", self)
+        yield
+        while clock is not None:
+            clock._end += time.monotonic() - started
+            clock = clock._whole
 
     def check(self) -> None:
         if not self.left:

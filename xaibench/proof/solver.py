@@ -20,6 +20,7 @@ from xaibench.logic import formulas
 from xaibench.logic.expressions import Array, Condition
 from xaibench.logic.formulas import TRUE, Formula
 from xaibench.proof.atoms import reach, terms
+from xaibench.proof.covers import covers
 from xaibench.proof.events import Above, Events, Inside, Relation
 from xaibench.proof.forest import Forest, Lead
 from xaibench.proof.grid import runs
@@ -64,7 +65,11 @@ class Solver:
             if all(each in self._formulas for each in pair):
                 self._model.add_at_most_one(self._formulas[each] for each in pair)
 
-        self._region = events.region(query.event)[0]
+        self._region, rest = events.region(query.event)
+        # These follow from the relations, but are exact where the numbers below are coarse.
+        for boxes in covers(events, [part for part in rest if any(events.relations(part))]):
+            sides = ([self._inside(*side) for side in box.items()] for box in boxes)
+            self._model.add_bool_or([self._count(each, [len(each)]) for each in sides])
         self._choices: dict[int, list[Choice]] = {}
         for demand in query.demands if all(self._region.values()) else ():
             assert forest is not None

@@ -6,7 +6,7 @@ never turns a sum or a product back, so the corners of a box bound its values ex
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from xaibench.proof.limits import Clock
 
 MOST_BOXES, TRIES, ROUNDS = 1_024, 256, 400
 Wanted = Sequence[tuple[Relation, bool]]
+ByAxis = Array | Mapping[int, Array]
 
 
 def witness(
@@ -35,7 +36,7 @@ def witness(
     sure, linear = True, all(relation.sides for relation, _ in wanted)
     for turn in range(ROUNDS if linear else 4 * len(read)):
         clock.check()
-        possible = _may_hold(axes, lows, highs, wanted)
+        possible = np.broadcast_to(may_hold(axes, lows.T, highs.T, wanted), len(lows))
         if not len(lows := lows[possible]):
             return None, sure
         highs = highs[possible]
@@ -72,25 +73,26 @@ def _drawn(
     return np.asarray(points)
 
 
-def _values(axes: Sequence[Axis], points: Array, relation: Relation) -> Values:
-    return Values({name: axes[i].values(points[:, i]) for name, i in relation.axes.items()})
+def _values(axes: Sequence[Axis], positions: ByAxis, relation: Relation) -> Values:
+    return Values({name: axes[i].values(positions[i]) for name, i in relation.axes.items()})
 
 
 def _holds(axes: Sequence[Axis], points: Array, wanted: Wanted) -> Array:
     found = np.ones(len(points), bool)
     for relation, truth in wanted:
-        values, sides = _values(axes, points, relation), relation.sides
+        values, sides = _values(axes, points.T, relation), relation.sides
         found &= (values[sides[0]] < values[sides[1]] if sides else values[relation.atom]) == truth
     return found
 
 
-def _may_hold(axes: Sequence[Axis], lows: Array, highs: Array, wanted: Wanted) -> Array:
-    found = np.ones(len(lows), bool)
+def may_hold(axes: Sequence[Axis], lows: ByAxis, highs: ByAxis, wanted: Wanted) -> Array:
+    """For each box, whether every linear relation by itself can have its truth there."""
+    found = np.ones(1, bool)
     for relation, truth in wanted:
         if relation.sides:
             ends = _values(axes, lows, relation), _values(axes, highs, relation)
             smaller, larger = (_bounds(side, *ends) for side in relation.sides)
-            found &= smaller[0] < larger[1] if truth else smaller[1] >= larger[0]
+            found = found & (smaller[0] < larger[1] if truth else smaller[1] >= larger[0])
     return found
 
 
