@@ -56,17 +56,15 @@ class Claim:
     def judge(self, points: Array, *, scores: bool = False) -> Judged:
         """Ask the real model."""
         rows = self.domain.rows(points)
-        answers, expected = self.model.answer(rows, scores=scores), self.expected(rows)
-        wrong = (expected != UNKNOWN) & (answers.outcomes != expected)
+        answers = self.model.answer(rows, scores=scores)
+        wrong = self.mistakes(Answered(Probes(rows), answers))
         if answers.scores is None:
             return Judged(wrong, None)
-        best = expected == len(rows.policy.labels) - 1
+        best = self.expected(rows) == len(rows.policy.labels) - 1
         return Judged(wrong, np.where(best, 1 - answers.scores, answers.scores))
 
     def mistakes(self, answered: Answered) -> Array:
         """Which of some rows that are already answered violate it."""
-        if self.rule is not None:
-            return self.rule.wrong(answered)
         expected = self.expected(answered.probes.rows)
         return np.asarray((expected != UNKNOWN) & (answered.answers.outcomes != expected))
 
@@ -78,6 +76,10 @@ class Claim:
         partners = own.copy()
         partners[:, self.varied] = points[:, len(self.domain.axes) :]
         return [own, partners]
+
+    def probes(self, points: Array) -> Probes:
+        rows, *partners = map(self.domain.rows, self.halves(points))
+        return Probes(rows, partners[0] if partners else None)
 
     def points(self, probes: Probes) -> Array:
         own = self.domain.points(probes.rows)
@@ -118,6 +120,9 @@ class PairClaim(Claim):
     def expected(self, rows: Rows) -> Array:
         return self.rule.expected(rows)
 
+    def mistakes(self, answered: Answered) -> Array:
+        return self.rule.wrong(answered)
+
     def applies(self, points: Array) -> Array:
         own, other = points[:, self.varied], points[:, len(self.domain.axes) :]
         differ = (own != other).any(axis=1)
@@ -126,10 +131,9 @@ class PairClaim(Claim):
         return np.asarray(differ)
 
     def judge(self, points: Array, *, scores: bool = False) -> Judged:
-        rows, partners = map(self.domain.rows, self.halves(points))
-        own, other = (self.model.answer(each, scores=scores) for each in (rows, partners))
-        probes = Probes(rows, partners)
-        wrong = self.rule.wrong(Answered(probes, own, other)) & self.applies(points)
+        probes = self.probes(points)
+        own, other = (self.model.answer(each, scores=scores) for each in probes.asked)
+        wrong = self.mistakes(Answered(probes, own, other)) & self.applies(points)
         if own.scores is None or other.scores is None:
             return Judged(wrong, None)
         # The score must move the wrong way, and across the cut-off.

@@ -18,6 +18,7 @@ from xaibench.logic.variables import Boolean, Category, Date, Integer, Number, R
 from xaibench.proof.axes import FEW_VALUES, Axis
 
 ANY_NUMBER = 1e15
+REAL_POINTS = 5_000
 # Stands for the columns that no kind of variable describes. Its value is a background row.
 BACKGROUND_ROW = Integer("(background row)", 0, 2**31)
 
@@ -58,9 +59,10 @@ class Domain:
 
     @cached_property
     def real_points(self) -> Array:
+        """The first few thousand."""
         if self.background is None:
             return np.empty((0, len(self.axes)), np.int64)
-        return self.points(self.background)
+        return self.points(self.background.head(REAL_POINTS))
 
     def points(self, rows: Rows) -> Array:
         """The nearest points to rows that were made from this policy and background."""

@@ -1,46 +1,29 @@
-"""Violations as rows, and as the findings that reports show."""
+"""Violations as the findings that reports show."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
-
-import numpy as np
 
 from xaibench.data.rows import Rows
 from xaibench.diagnosis.findings import Counterexample, Finding, Value
 from xaibench.logic.expressions import UNKNOWN, Array
 from xaibench.models.model import Model
-from xaibench.proof.claims import Claim
 from xaibench.proof.domain import BACKGROUND_ROW, Domain
 from xaibench.rules.problem import Problem
+from xaibench.rules.rule import Probes
 
 SHOWN, SHOWN_COLUMNS = 3, 20
 
 
-class Examples(NamedTuple):
-    rows: Rows
-    partners: Rows | None
-    expected: Array
-
-    @classmethod
-    def of(cls, claim: Claim, points: Array) -> Examples:
-        rows, *partners = map(claim.domain.rows, claim.halves(points))
-        return cls(rows, partners[0] if partners else None, claim.expected(rows))
-
-    @classmethod
-    def none(cls, like: Rows) -> Examples:
-        return cls(like.take(np.empty(0, int)), None, np.empty(0, np.int8))
-
-
-def finding(problem: Problem, name: str, found: Examples, model: Model, domain: Domain) -> Finding:
+def finding(
+    problem: Problem, name: str, wrong: Probes, expected: Array, model: Model, domain: Domain
+) -> Finding:
     """A violation may hang on any column, so all are shown unless there are many."""
     rule, labels = problem.rules.get(name), problem.labels
-    halves = [each.head(SHOWN) for each in (found.rows, found.partners) if each is not None]
+    halves = [each.head(SHOWN) for each in wrong.asked]
     values = [_values(rows, domain) for rows in halves]
     said = [model.answer(rows).outcomes for rows in halves]
     examples = []
     for i, (row, partner) in enumerate(zip(values[0], values[-1], strict=True)):
-        demanded = None if found.expected[i] == UNKNOWN else labels[found.expected[i]]
+        demanded = None if expected[i] == UNKNOWN else labels[expected[i]]
         examples.append(
             Counterexample(
                 row=row,

@@ -80,8 +80,8 @@ def _tree(
 
 
 def _read(data: Any, known: list[list[Any]] | None) -> Array:
-    """LightGBM keeps float64 where it is given that, and rounds a matrix of any other type."""
-    dtype: Any = np.float64 if getattr(data, "dtype", np.float64) == np.float64 else np.float32
+    """LightGBM takes floats as they are, and rounds a matrix of whole numbers to float32."""
+    dtype = np.float32 if getattr(data, "dtype", np.dtype(float)).kind in "iu" else np.float64
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False)
         names = [name for name, own in data.dtypes.items() if isinstance(own, pd.CategoricalDtype)]

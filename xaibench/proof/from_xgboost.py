@@ -85,6 +85,8 @@ def _tree(saved: dict[str, Any], weight: float, position: int, width: int, class
 
 
 def _read(data: Any, known: list[dict[str, Any]]) -> Array:
+    if sparse.issparse(data) and (data.data == 0).any():
+        raise Undecided("the sparse matrix that XGBoost is given has both zeros and empty cells")
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False)
         for i, (name, dtype) in enumerate(data.dtypes.items()):

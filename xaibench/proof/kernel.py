@@ -227,7 +227,7 @@ def _balance(
 @compiled
 def _carry(at: Layout, state: State, stack: Array, k: int, saving: bool) -> int:
     """Copy what is still live to the stack from position `k` on, or back. Returns the end."""
-    allowed, leaves, leaf_counts, slots, slot_counts, moved, values, tops = state
+    _, leaves, leaf_counts, slots, slot_counts, moved, values, tops = state
     for tree in range(len(tops)):
         if saving:
             stack[k], stack[k + 1] = leaf_counts[tree], tops[tree]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic as now
 from typing import cast
 
 
@@ -21,11 +21,11 @@ class Clock:
     """A deadline. One that is part of another stops when that one does."""
 
     def __init__(self, seconds: float, whole: Clock | None = None) -> None:
-        self._end, self._whole = time.monotonic() + seconds, whole
+        self._end, self._whole = now() + seconds, whole
 
     @property
     def left(self) -> float:
-        return max(0.0, self._end - time.monotonic())
+        return max(0.0, self._end - now())
 
     def part(self, share: float) -> Clock:
         return Clock(share * self.left, self)
@@ -33,10 +33,10 @@ class Clock:
     @contextmanager
     def stopped(self) -> Iterator[None]:
         """For compiling, which is done once on a machine and must not decide a verdict."""
-        started, clock = time.monotonic(), cast("Clock | None", self)
+        started, clock = now(), cast("Clock | None", self)
         yield
         while clock is not None:
-            clock._end += time.monotonic() - started
+            clock._end += now() - started
             clock = clock._whole
 
     def check(self) -> None:

@@ -10,22 +10,21 @@ import numpy as np
 import pandas as pd
 
 from xaibench.checks import finite_number, whole_number
-from xaibench.data.frames import stacked
+from xaibench.data.frames import stacked, user_frame
 from xaibench.data.reading import label_series
 from xaibench.evaluation.provenance import versions
 from xaibench.evaluation.result import Result
-from xaibench.evaluation.scorecard import Place
 from xaibench.evaluation.scoring import GENERAL_SET
-from xaibench.evaluation.verdicts import REFUTED, UNKNOWN, Status, Verdict, overall
+from xaibench.evaluation.verdicts import Status, Verdict, overall
 from xaibench.models.model import Model
-from xaibench.proof.examples import Examples, finding
+from xaibench.proof.examples import finding
 from xaibench.proof.first_look import first_look, general_score, scores_of
 from xaibench.proof.limits import Clock
 from xaibench.proof.prover import Prover
 from xaibench.proof.shrinking import shrunk
 from xaibench.rules import GENERAL
 from xaibench.rules.problem import Problem, draws_for
-from xaibench.rules.rule import Answered
+from xaibench.rules.rule import Probes
 
 SHRINKING_SHARE = 0.05
 
@@ -69,11 +68,13 @@ class Proof:
     def counterexamples(self) -> tuple[Any, pd.Series[Any]]:
         """Every wrong row that the rules give a label, as a pair (X, y) to train on."""
         parts = [*self.rules.values(), *filter(None, [self.decision])]
-        labelled = [part for part in parts if part.labels.notna().all()]
+        labelled = [part for part in parts if part.labels.notna().any()]
         if not labelled:
             return parts[0].rows[:0], parts[0].labels[:0]
         labels = pd.concat([part.labels for part in labelled], ignore_index=True)
-        return stacked([part.rows for part in labelled]), labels
+        rows = user_frame(stacked([part.rows for part in labelled]), "the counterexamples")
+        first = np.sort(np.unique(rows.row_ids(rows.columns), return_index=True)[1])
+        return rows.take(first, {}), labels.take(first).reset_index(drop=True)
 
     def __repr__(self) -> str:
         return repr(self.result)
@@ -110,17 +111,18 @@ def prove(
     prover = Prover(problem, draws, model, clock.part(1 - SHRINKING_SHARE))
     prover.run(seen)
 
-    nothing = Examples.none(seen[GENERAL_SET].probes.rows)
-    verdicts, found = {}, {}
-    for name in [*problem.rules, *[GENERAL] * (GENERAL in prover.claims)]:
-        if name not in prover.claims:
-            verdicts[name], found[name] = _on_its_own_rows(problem, name, seen, examples, nothing)
-            continue
-        status, reason, points = prover.rulings[name]
-        verdicts[name], found[name] = Verdict(status, reason), nothing
-        if points is not None:
-            claim = prover.claims[name]
-            found[name] = Examples.of(claim, shrunk(claim, points[:examples], clock))
+    verdicts = {name: Verdict(*ruling[:2]) for name, ruling in prover.rulings.items()}
+    found = {}
+    for name, (_, _, wrong) in prover.rulings.items():
+        claim = prover.claims.get(name)
+        if wrong is None:
+            wrong = seen[GENERAL_SET].probes.take(np.empty(0, int))
+        elif isinstance(wrong, Probes):
+            wrong = wrong.take(np.arange(min(examples, len(wrong.rows))))
+        else:
+            assert claim is not None
+            wrong = claim.probes(shrunk(claim, wrong[:examples], clock))
+        found[name] = wrong, (claim or problem.rules[name]).expected(wrong.rows)
 
     general = general_score(problem, seen[GENERAL_SET])
     refuses_all = getattr(general, "accepted", None) == 0
@@ -135,9 +137,9 @@ def prove(
         verdicts=verdicts,
         domain=prover.domain.stated(),
         findings={
-            name: finding(problem, name, each, model, prover.domain)
-            for name, each in found.items()
-            if len(each.rows)
+            name: finding(problem, name, wrong, expected, model, prover.domain)
+            for name, (wrong, expected) in found.items()
+            if len(expected)
         },
         notes=(f"the model accepts none of {general.rows:,} ordinary rows",) * refuses_all,
         settings={"method": "prove"},
@@ -149,25 +151,11 @@ def prove(
         name: RuleProof(
             verdicts[name].status,
             verdicts[name].reason,
-            model.frame(each.rows),
-            label_series(problem.labels, each.expected),
-            None if each.partners is None else model.frame(each.partners),
+            model.frame(wrong.rows),
+            label_series(problem.labels, expected),
+            None if wrong.partners is None else model.frame(wrong.partners),
         )
-        for name, each in found.items()
+        for name, (wrong, expected) in found.items()
     }
     decision = rules.pop(GENERAL, None)
     return Proof(rules, decision, result)
-
-
-def _on_its_own_rows(
-    problem: Problem, name: str, seen: dict[Place, Answered], most: int, nothing: Examples
-) -> tuple[Verdict, Examples]:
-    """A user's own kind of rule judges only the rows that it makes."""
-    rule = problem.rules[name]
-    for place, answered in seen.items():
-        if place.rule == name and len(wrong := np.flatnonzero(rule.wrong(answered))):
-            probes = answered.probes.take(wrong[:most])
-            examples = Examples(probes.rows, probes.partners, rule.expected(probes.rows))
-            return Verdict(REFUTED, "among its test rows"), examples
-    reason = f"a rule of the kind {type(rule).__name__} can only be tested on its own rows"
-    return Verdict(UNKNOWN, reason), nothing

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from itertools import islice
 from typing import NamedTuple
@@ -23,30 +23,38 @@ from xaibench.rules import GENERAL
 from xaibench.rules.conditional import Conditional
 from xaibench.rules.paired import Paired
 from xaibench.rules.problem import Problem
-from xaibench.rules.rule import Answered
+from xaibench.rules.rule import Answered, Probes
 from xaibench.tables.rule import RowRule
 
 QUICK_SPACE, LARGEST_SPACE = 20_000, 20_000_000
 QUICK_GENERATIONS, MOST_GENERATIONS = 4, 200
+RECALLED = 1_000
 NO_SOLVER = "exact reasoning needs OR-Tools: pip install 'xaibench[proof]'"
 
 
 class Ruling(NamedTuple):
-    """`reason` says how it was settled, or why it was not."""
+    """`reason` says how it was settled, or why it was not.
+
+    Violations are points. Only those that no point stands for are kept as test rows.
+    """
 
     status: Status
     reason: str
-    violations: Array | None = None
+    violations: Array | Probes | None = None
+
+
+NO_TIME = Ruling(UNKNOWN, str(OutOfTime()))
 
 
 class Prover:
-    """`claims` has one for each rule of a known kind, and last, under GENERAL, the decision."""
+    """`rulings` has one for each rule, and last, under GENERAL, one for the whole decision."""
 
     def __init__(self, problem: Problem, draws: Draws, model: Model, clock: Clock) -> None:
         self._problem, self._clock, self._rng = problem, clock, draws.stream("proof")
         self._subject = subject = Subject(problem, model, draws.background)
         self.domain = Domain(problem, draws.background, subject.columns, subject.looked_up)
         self.claims: dict[str, Claim] = {}
+        self.rulings = dict.fromkeys(problem.rules, NO_TIME)
         for name, rule in problem.rules.items():
             if isinstance(rule, RowRule):
                 self.claims[name] = TableRowClaim(name, rule, self.domain, model)
@@ -54,14 +62,17 @@ class Prover:
                 self.claims[name] = RowClaim(name, rule, self.domain, model)
             elif isinstance(rule, Paired):
                 self.claims[name] = PairClaim(name, rule, self.domain, model)
+            else:
+                reason = f"a rule of the kind {type(rule).__name__} judges only its own test rows"
+                self.rulings[name] = Ruling(UNKNOWN, reason)
         if problem.conditions:
             self.claims[GENERAL] = Claim(GENERAL, self.domain, model)
-        self.rulings = dict.fromkeys(self.claims, Ruling(UNKNOWN, str(OutOfTime())))
+            self.rulings[GENERAL] = NO_TIME
         self._starts: dict[str, Array] = {}
 
     def run(self, seen: Mapping[Place, Answered]) -> None:
-        for name, claim in self.claims.items():
-            self._starts[name] = self._recall(claim, seen)
+        for name in self.rulings:
+            self._recall(name, seen)
         self._each(lambda claim, clock: self._enumerate(claim, clock, QUICK_SPACE), 0.5)
         self._each(lambda claim, clock: self._search(claim, clock, QUICK_GENERATIONS), 0.1)
         self.reason_exactly()
@@ -92,18 +103,26 @@ class Prover:
             if len(shared := points[applying][other.judge(points[applying]).wrong]):
                 self.rulings[other.name] = Ruling(REFUTED, how, shared)
 
-    def _recall(self, claim: Claim, seen: Mapping[Place, Answered]) -> Array:
-        """Take up the first look's mistakes. Returns all its points, to start a search from."""
-        starts, wrong = [np.empty((0, len(claim.axes)), np.int64)], []
-        for place, answered in seen.items():
-            if place.rule == claim.name:
-                starts.append(claim.points(answered.probes))
-                wrong.append(starts[-1][claim.mistakes(answered)])
-        # They are put to the model again, as points of the domain.
-        found = self._rng.permutation(np.vstack([starts[0], *wrong]))[:QUICK_SPACE]
+    def _recall(self, name: str, seen: Mapping[Place, Answered]) -> None:
+        """Take up the first look's mistakes, and keep its points to start a search from."""
+        claim = self.claims.get(name)
+        single = claim is not None and not claim.varied
+        sets = [a for at, a in seen.items() if at.rule == name or (single and at.rule == GENERAL)]
+        judge = claim.mistakes if claim else self._problem.rules[name].wrong
+        mistakes = [each.probes.take(wrong) for each in sets if (wrong := judge(each)).any()]
+        if mistakes:  # They stand even if no point is like them, as with an infinite cell.
+            self.rulings[name] = Ruling(REFUTED, "among the test rows", mistakes[0])
+        if claim is None:
+            return
+
+        def points(parts: Iterable[Probes]) -> Array:
+            heads = (each.take(np.arange(min(len(each.rows), RECALLED))) for each in parts)
+            return np.vstack([np.empty((0, len(claim.axes)), int), *map(claim.points, heads)])
+
+        found = self._rng.permutation(points(mistakes))[:RECALLED]
         if len(found) and len(found := found[claim.judge(found).wrong]):
-            self._refute(claim, found, "among its test rows")
-        return np.vstack(starts)
+            self._refute(claim, found, "among the test rows")
+        self._starts[name] = points(each.probes for each in sets)
 
     def _enumerate(self, claim: Claim, clock: Clock, most: int) -> None:
         if (size := space_of(claim)) > most:
@@ -115,6 +134,7 @@ class Prover:
             self.rulings[claim.name] = Ruling(PROVED, f"by trying all {size:,} {kind}")
 
     def _search(self, claim: Claim, clock: Clock, most: int) -> None:
+        most *= 1 + 3 * bool(claim.varied)  # Exact reasoning is slow to find a pair.
         for found in islice(generations(claim, self._starts[claim.name], self._rng), most):
             if len(found):
                 self._refute(claim, found, "by a search")
@@ -137,7 +157,7 @@ class Prover:
             return
 
         def step(claim: Claim, clock: Clock) -> None:
-            if self.rulings[claim.name].reason != str(OutOfTime()):
+            if self.rulings[claim.name] != NO_TIME:
                 return
             if (point := exact.violation(claim, clock)) is None:
                 self.rulings[claim.name] = Ruling(PROVED, "by exact reasoning")

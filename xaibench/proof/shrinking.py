@@ -11,7 +11,6 @@ from xaibench.proof.limits import Clock
 
 DIGITS = (1, 2, 3, 4, 6, 9)
 ROUNDS = 12
-COMPARED_ROWS = 5_000
 
 
 def shrunk(claim: Claim, points: Array, clock: Clock) -> Array:
@@ -63,7 +62,7 @@ def _options(claim: Claim, points: Array) -> Array:
 
 def _anchors(claim: Claim, points: Array) -> Array:
     """The background row that is most like each point. With no background, zeros."""
-    real = claim.domain.real_points[:COMPARED_ROWS]
+    real = claim.domain.real_points
     if not len(real):
         return np.array([axis.positions(np.zeros(1))[0] for axis in claim.axes])
     real = np.hstack([real, real[:, claim.varied]])

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -89,15 +89,7 @@ class Solver:
         settings = self._solver.parameters
         settings.max_time_in_seconds, settings.num_workers = self._clock.left, 1
         settings.cp_model_probing_level = settings.symmetry_level = 0
-        settings.catch_sigint_signal = False
-        # Python handles Ctrl-C only in a main thread that is not inside the solver.
-        with ThreadPoolExecutor(1) as thread:
-            running = thread.submit(self._solver.solve, self._model)
-            try:
-                status = running.result()
-            finally:
-                while not running.done():
-                    self._solver.stop_search()
+        status = interruptible(self._solver, self._model)
         if status == cp_model.INFEASIBLE:
             return None
         if status == cp_model.UNKNOWN:
@@ -295,3 +287,18 @@ class Solver:
                     fall = Sum(one.literals + two.literals, ranks.tolist())
                     self._model.add(fall >= 1).only_enforce_if(changes[-1])
         self._model.add_bool_or(changes)
+
+
+def interruptible(solver: Any, model: Any) -> Any:
+    """Solve in another thread: Python handles Ctrl-C only while the main one runs Python."""
+    solver.parameters.catch_sigint_signal = False
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(solver.solve, model)
+        try:
+            while not wait([running], 0.1).done:  # Windows interrupts no endless wait.
+                pass
+        finally:
+            while not running.done():
+                solver.stop_search()
+                wait([running], 0.1)
+    return running.result()
