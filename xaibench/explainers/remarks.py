@@ -33,10 +33,8 @@ def summary(place: Place, score: Reasons) -> Iterator[str]:
     if score.irrelevant_weight:
         parts.append(f"{percent(score.irrelevant_weight)}% of the weight on irrelevant columns")
     if score.errors and score.explainers_fault is not None:
-        parts.append(
-            f"of the wrong rows, {score.explainers_fault:,.3g} are the explainer's fault and "
-            f"{score.models_fault:,.3g} the model's"
-        )
+        theirs, models = (round(n or 0, 1) for n in (score.explainers_fault, score.models_fault))
+        parts.append(f"wrong rows: {theirs:,g} the explainer's fault, {models:,g} the model's")
     if place.rule != GENERAL and score.refused.part < score.refused.whole:
         parts.append(f"the model refuses {score.refused} such rows")
     yield f"{place}: {'; '.join(parts)}"
