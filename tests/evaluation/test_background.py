@@ -138,7 +138,6 @@ def test_necessary_conditions_invent_no_labels(real):
         lambda: xb.training_set(POLICY),
         lambda: xb.specific_set(POLICY, "adult"),
         lambda: xb.evaluate(POLICY, xb.Tree()),
-        lambda: xb.repair(POLICY, xb.Tree(), rows=100),
     ):
         with pytest.raises(ValueError, match="can only be audited"):
             call()

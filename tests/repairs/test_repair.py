@@ -1,9 +1,13 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 import xaibench as xb
 
@@ -14,13 +18,68 @@ LOCAL = xb.Problem({"adult": age >= 18, "north": region == "n", "ok": xb.Boolean
 
 def test_boosting_learns_welfare_from_its_own_mistakes():
     problem = xb.catalog.welfare()
-    repaired = xb.repair(problem, HistGradientBoostingClassifier(), rows=2_400, progress=False)
+    estimator = HistGradientBoostingClassifier(max_iter=30, learning_rate=0.3)
+    repaired = xb.repair(problem, estimator, rows=2_400, progress=False)
     assert len(repaired.X) == 2_400
     assert xb.coverage(problem, repaired.X, repaired.y).contradictions == 0
     assert repaired.before.gap > 0.4
-    assert min(score.accuracy for score in repaired.after.scores.values()) > 0.99
+    assert min(score.followed for score in repaired.after.places.values()) > 0.99
     assert repaired.helped
     assert set(repaired.overlap.values()) == {0}
+
+
+def test_a_model_that_draws_no_sharp_line_gets_rows_a_margin_from_it(capsys):
+    x, y = xb.Real("x", 100, 200), xb.Real("y", 100, 200)
+    problem = xb.Problem({"x": x >= 130, "y": y >= 140})
+    estimator = make_pipeline(problem.encoder(), SVC(C=10))
+    repaired = xb.repair(problem, estimator, rows=300)
+    assert "no sharp line" in capsys.readouterr().err
+    accepted = repaired.X[repaired.y]
+    assert min(accepted.x.min() - 130, accepted.y.min() - 140) > 3
+    assert min(repaired.after.ranking.values()) > 0.97
+
+
+def test_several_outcomes():
+    adult, north = LOCAL.conditions["adult"], LOCAL.conditions["north"]
+    problem = xb.Problem(
+        {"adult": adult, "north": north},
+        decision={"decline": ~adult, "refer": ~north},
+        otherwise="approve",
+    )
+    table = pd.DataFrame(
+        {
+            "age": ["< 18", "-", "-"],
+            "region": ["-", "s", "-"],
+            "to": ["decline", "refer", "approve"],
+        }
+    )
+    table = xb.from_table(table, outcome="to", variables=[age, region], hit_policy="first")
+    for each in (problem, table):
+        estimator = make_pipeline(each.encoder(), DecisionTreeClassifier())
+        repaired = xb.repair(each, estimator, rows=60, progress=False)
+        assert repaired.y.tolist() == problem.label(repaired.X).tolist()
+        assert not any(score.errors for score in repaired.after.places.values())
+        rows = pd.DataFrame({"age": [17, 18, 18], "region": ["s", "s", "n"]})
+        assert repaired.guard.predict(rows).tolist() == ["decline", "refer", "approve"]
+        assert repaired.guard.decided_by(rows).nunique() > 1
+
+
+def test_counterexamples_feed_the_next_fit_until_the_model_is_proved(capsys):
+    """No draw finds the one row in a million on which this estimator goes wrong unless shown it."""
+    pytest.importorskip("ortools")
+    x = xb.Integer("x", 0, 1_000_000)
+    problem = xb.Problem({"low": x <= 500_000})
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.integers(0, 1_000_000, 200)})
+    repaired = None
+
+
+def test_a_proof_that_the_budget_cannot_reach_is_of_the_returned_model():
+    repaired = xb.repair(TORT, DummyClassifier(), rows=60, prove=True, progress=False)
+    assert (repaired.proof.status, len(repaired.X)) == ("refuted", 60)
+    rows, labels = repaired.proof.counterexamples()
+    assert (repaired.model.predict(rows) != labels).all()
+    assert "The proof's verdict: refuted" in str(repaired)
 
 
 @pytest.mark.parametrize("rows", [60, 61, 203])

@@ -1,1 +1,1 @@
-"""Training rows that cure what an audit found."""
+"""Cures for what an audit found: training rows, constraints, and a guard around the model."""

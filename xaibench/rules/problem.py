@@ -12,8 +12,9 @@ import pandas as pd
 
 from xaibench.data.draws import Draws
 from xaibench.data.reading import label_series, read_rows
+from xaibench.data.rows import Rows
 from xaibench.logic import formulas
-from xaibench.logic.expressions import UNKNOWN, Condition, Symmetric, Variable, merge_variables
+from xaibench.logic.expressions import UNKNOWN, Array, Condition, Symmetric, Variable, merge_variables
 from xaibench.logic.formulas import Formula, every
 from xaibench.logic.policy import ACCEPTED, REFUSED, Label, Policy, first_match
 from xaibench.rules import GENERAL
@@ -113,12 +114,16 @@ class Problem(Policy):
     def label(self, frame: Any) -> pd.Series[Any]:
         """What the rules say of each row. It is empty where they say nothing."""
         rows = read_rows(self, frame, "the frame", self.rule_variables)
+        labels = label_series(self.labels, self.demanded(rows))
+        return labels.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else labels
+
+    def demanded(self, rows: Rows) -> Array:
+        """The outcome that the rules demand of each row, or UNKNOWN."""
         outcomes = rows.outcomes if self.gives_labels else np.full(len(rows), UNKNOWN)
         for rule in self.rules.values():
             if not isinstance(rule, Deciding):
                 outcomes = np.where(outcomes == UNKNOWN, rule.expected(rows), outcomes)
-        labels = label_series(self.labels, outcomes)
-        return labels.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else labels
+        return outcomes
 
     def encoder(self) -> Encoder:
         """A scikit-learn transformer from the declared columns to numbers in [0, 1]."""
