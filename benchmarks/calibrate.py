@@ -1,38 +1,28 @@
-"""Write the suite's bands: python -m benchmarks.calibrate [REFERENCE].
+"""Write the bands of the paper's cases: python -m benchmarks.calibrate [REFERENCE].
 
-A paper case's bands are centred on the reference run. Their margins come from how far like cases
-moved when a sample of them ran on other seeds. The few other cases run on ten seeds each.
+It trains nothing. A case that misses a band is retrained before it fails, so a band need only hold
+the case's usual scores. The reference run shows those: its own score, and those of like cases.
 """
 
 import argparse
+from collections import defaultdict
 from math import comb
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.sampling import families, results_of, sample_of
 from xaibench.evaluation.result import Result
 from xaibench.gate import baselines
-from xaibench.gate.bands import Band, Entry, Setup, figures
-from xaibench.gate.calibration import (
-    CLEAR_OF_CHANCE,
-    SMALLEST_MARGIN,
-    calibrate,
-    lowest_limit,
-    rounded_band,
-)
+from xaibench.gate.bands import Band, Entry, by_rule, figures
+from xaibench.gate.calibration import CLEAR_OF_CHANCE, SMALLEST_MARGIN, rounded_band
 from xaibench.paper.cases import Case, Term
-from xaibench.paper.grids import EXPERIMENTS, PAPER_EXPERIMENTS, cases
+from xaibench.paper.grids import PAPER_EXPERIMENTS, cases
 from xaibench.reports.results import merge
 
 HERE = Path(__file__).parent
-SEEDS = range(10)
 CHANCE = 50.0
-# With these, under 1% of the sample's runs fall outside bands made from the other runs.
-NEIGHBOURS, NEAREST = 40, 10
-SAFETY = 2.0
-PAST_ANY_SEEN = 10.0
-LEARNED = 90.0  # Below it, a band that stops short of chance may also stop short of 100.
+ALIKE, RARE = 9, 3  # Of so many like cases' scores, so many at each end are not usual.
+DEVIATIONS, LARGEST_MARGIN = 2.0, 8.0
 
 
 def main() -> None:
@@ -46,15 +36,10 @@ def main() -> None:
             f"{source} lacks {len(missing):,} of the paper's {len(wanted):,} cases, such as "
             f"{missing[0]}. Finish that run with --xai-grid=full --xai-resume"
         )
-    for experiment in EXPERIMENTS:
+    for experiment in PAPER_EXPERIMENTS:
         entries: dict[Case, Entry] = {}
-        if experiment in PAPER_EXPERIMENTS:
-            for family in families(experiment):
-                sample = results_of(sample_of(experiment, family))
-                entries |= family_bands(family, [reference[case.id] for case in family], sample)
-        else:
-            for case in cases(experiment, "full"):
-                entries[case] = calibrate(results_of([(case, seed) for seed in SEEDS])).entry
+        for family in families(experiment):
+            entries |= family_bands(family, [reference[case.id] for case in family])
         path = HERE / f"test_{experiment}.baseline.json"
         keyed = {f"test_{experiment}[{case.id}]": entry for case, entry in entries.items()}
         print(
@@ -62,60 +47,54 @@ def main() -> None:
         )
 
 
-def family_bands(
-    family: list[Case], reference: list[Result], sample: list[Result]
-) -> dict[Case, Entry]:
-    position = {case.id: i for i, case in enumerate(family)}
-    sampled = np.array([position[result.case] for result in sample])
-    centres = np.array([_figures(result) for result in reference])
-    others = np.array([_figures(result) for result in sample])
-    both = np.array([others, centres[sampled]])
-    traits = np.array([_traits(*each) for each in zip(family, centres, strict=True)])
-    traits = traits / np.maximum(traits.std(axis=0), 0.3)
-    shapes = traits[:, : -len(reference[0].scores)]
-    # A small sample has no run near most cases. The reference has, at its own seed.
-    thin = len(sample) <= NEIGHBOURS < len(family)
+def families(experiment: str) -> list[list[Case]]:
+    """The full grid's cases, grouped by model and kinds of condition."""
+    grouped = defaultdict(list)
+    for case in cases(experiment, "full"):
+        grouped[case.model, case.family].append(case)
+    return list(grouped.values())
 
+
+def family_bands(family: list[Case], reference: list[Result]) -> dict[Case, Entry]:
+    scores = np.array([[value for _, value in figures(result).values()] for result in reference])
+    traits = _traits(family)
     entries = {}
-    for case, result, centre, own in zip(family, reference, centres, traits, strict=True):
-        like = both[:, _nearest(traits[sampled], own, NEIGHBOURS)]
-        lowest = np.minimum(like[:, :NEAREST].min(axis=(0, 1)), centre)
-        if thin:
-            alike = centres[_nearest(shapes, shapes[position[case.id]], NEAREST)].min(axis=0)
-            unprotected = (centre > LEARNED) & (lowest <= CHANCE + CLEAR_OF_CHANCE)
-            lowest = np.where(unprotected, np.minimum(alike, centre), lowest)
-        bands = dict(zip(figures(result), _bands(centre, like, lowest), strict=True))
-        entries[case] = Entry.of(case.problem().identity, bands, Setup.least_of([result]))
+    for case, result, centre, own in zip(family, reference, scores, traits, strict=True):
+        # Rounded, so that every machine breaks ties in the same way.
+        distances = np.linalg.norm(traits - own, axis=1).round(9)
+        alike = scores[np.argsort(distances, kind="stable")[:ALIKE]]
+        bands = dict(zip(figures(result), _bands(centre, alike), strict=True))
+        # A format 1 reference has no identity. The case's id already says how it is set up.
+        entries[case] = Entry(stream_key=result.stream_key, bands=by_rule(bands))
     return entries
 
 
-def _nearest(points: np.ndarray, own: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(np.linalg.norm(points - own, axis=1), kind="stable")[:count]
-
-
-def _bands(centre: np.ndarray, like: np.ndarray, lowest: np.ndarray) -> list[Band]:
-    """`like` is indexed by run (other seed, reference), neighbour (nearest first) and figure."""
-    margins = np.minimum(
-        SAFETY * np.ptp(like, axis=0).max(axis=0),
-        np.abs(like - centre).max(axis=(0, 1)) + PAST_ANY_SEEN,
-    )
+def _bands(centre: np.ndarray, alike: np.ndarray) -> list[Band | None]:
+    """`alike` has a row for each like case. The first two figures are the general set's."""
+    # The case's own score may be a rare one, so the band reaches from there to the usual ones.
+    usual = np.vstack([centre, np.sort(alike, axis=0)[RARE:-RARE]])
+    margin = np.clip(DEVIATIONS * alike.std(axis=0), SMALLEST_MARGIN, LARGEST_MARGIN)
+    low, high = usual.min(axis=0) - margin, usual.max(axis=0) + margin
     # However much like cases vary, a constant model must fail on the general set.
-    if (lead := abs(centre[0] - CHANCE)) > 2 * CLEAR_OF_CHANCE:
-        margins[:2] = np.minimum(margins[:2], lead - CLEAR_OF_CHANCE)
-    return [
-        rounded_band(max(c - margin, lowest_limit(low, CHANCE)), c, c + margin)
-        for c, margin, low in zip(centre, np.maximum(margins, SMALLEST_MARGIN), lowest, strict=True)
-    ]
+    if centre[0] > CHANCE + 2 * CLEAR_OF_CHANCE:
+        low[:2] = np.maximum(low[:2], CHANCE + CLEAR_OF_CHANCE)
+    elif centre[0] < CHANCE - 2 * CLEAR_OF_CHANCE:
+        high[:2] = np.minimum(high[:2], CHANCE - CLEAR_OF_CHANCE)
+    bands = map(rounded_band, low, centre, high)
+    return [None if band.admits_everything else _shortened(band) for band in bands]
 
 
-def _figures(result: Result) -> list[float]:
-    return [value for _, value in figures(result).values()]
+def _shortened(band: Band) -> Band:
+    """Most limits are 100, and a file need not say 100.0."""
+    return Band(*(int(each) if each.is_integer() else each for each in band))
 
 
-def _traits(case: Case, scores: np.ndarray) -> list[float]:
-    """What makes two cases alike: their sizes, how rare their conditions are, noise, and scores."""
-    shapes = [trait for term in case.terms for trait in (term.n, _log_odds(term))]
-    return [*shapes, case.noise or 0, *np.log(100.1 - scores[1::2])]
+def _traits(family: list[Case]) -> np.ndarray:
+    """What makes two cases alike: their sizes, how rare their conditions are, and noise."""
+    shapes = np.array([[x for t in case.terms for x in (t.n, _log_odds(t))] for case in family])
+    scaled = shapes / np.maximum(shapes.std(axis=0), 0.3)
+    # Noise stays in percent, which puts every other level further off than any shape.
+    return np.column_stack([scaled, [case.noise or 0 for case in family]])
 
 
 def _log_odds(term: Term) -> float:

@@ -2,23 +2,25 @@
 
 import subprocess
 import sys
-from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import xaibench as xb
-from benchmarks.calibrate import family_bands
-from benchmarks.sampling import families
-from tests.results import run_of
+from benchmarks.calibrate import families, family_bands
+from tests.results import confusion, result_of, run_of
 from xaibench.evaluation.requirements import Requirements
 from xaibench.gate import baselines
+from xaibench.gate.bands import Entry
 from xaibench.gate.verdict import judge
 from xaibench.paper import grids
+from xaibench.paper.cells import drifted_cells
 from xaibench.paper.running import run_case
 from xaibench.reports.results import Record
 from xaibench.rules.scores import BALANCED_ACCURACY
@@ -33,6 +35,7 @@ BROKEN = {
 }
 
 
+@cache
 def entries(experiment):
     stored = baselines.load(BENCHMARKS / f"test_{experiment}.baseline.json")
     return {key.partition("[")[2][:-1]: entry for key, entry in stored.items()}
@@ -73,22 +76,72 @@ def test_a_broken_model_fails_the_bands_of_both_models(experiment, broken):
     stored, quick = entries(experiment), grids.cases(experiment, "quick")
     failed = set()
     for tree, network in zip(quick[2::10], quick[3::10], strict=True):
-        result = run_case(tree, 0, BROKEN[broken])
+        train = cache(partial(run_case, tree, estimator=BROKEN[broken]))
         for case in (tree, network):
-            if judge(result, stored[case.id], Requirements(), two_sided=True).failed_rules:
+            if (
+                case.model not in failed
+                and judge(
+                    train(0), stored[case.id], Requirements(), two_sided=True, retrain=train
+                ).failed_rules
+            ):
                 failed.add(case.model)
     assert failed == {"tree", "network"}
 
 
-def test_calibration_centres_a_familys_bands_on_the_reference(reference):
-    family = families("single")[0]
+def test_no_band_admits_every_score_and_few_cases_have_a_wide_one():
+    stored = [entry.keyed for name in grids.PAPER_EXPERIMENTS for entry in entries(name).values()]
+    assert not any(band.admits_everything for each in stored for band in each.values() if band)
+
+    def is_wide(band):
+        return band is None or max(band.centre - band.low, band.high - band.centre) >= 20
+
+    wide = [
+        any(is_wide(band) for (_, metric), band in each.items() if metric == BALANCED_ACCURACY)
+        for each in stored
+    ]
+    assert sum(wide) < 0.065 * len(stored)
+
+
+def test_calibration_gives_the_committed_bands(reference):
     by_case = {result.case: result for result in reference.results}
-    results = [by_case[case.id] for case in family]
-    for case, entry in family_bands(family, results, sample=results).items():
-        fresh = replace(by_case[case.id], identity=case.problem().identity)
-        verdict = judge(fresh, entry, Requirements(), two_sided=True)
-        assert verdict.entry
-        assert not verdict.failures
+    for family in families("noise"):
+        for case, entry in family_bands(family, [by_case[case.id] for case in family]).items():
+            assert entry == entries("noise")[case.id]
+
+
+def test_a_rare_reference_score_widens_its_own_band_on_one_side_and_no_other_band():
+    family = families("single")[0]
+    results = [result_of(specific=confusion(800 if i == 8 else 200)) for i in range(len(family))]
+    bands = [
+        entry.bands["adult"]["specific"][BALANCED_ACCURACY]
+        for entry in family_bands(family, results).values()
+    ]
+    assert (bands[8], bands[7], bands[0]) == ((52, 60, 98), (82, 90, 98), (82, 90, 98))
+    assert bands[-1].low > 60
+
+
+@pytest.mark.parametrize(
+    ("errors", "model", "drifted"),
+    [
+        ([1_000] + [0] * 15, None, False),
+        ([1_000] + [0] * 15, "mine:forest", True),
+        ([20, 30] * 8, None, True),
+    ],
+    ids=["one unlucky case", "a user's bands allow for luck already", "every case slips"],
+)
+def test_a_cell_tells_a_drift_from_luck(errors, model, drifted):
+    entry = Entry.from_format_1("key", dict.fromkeys(["general", "parity"], (100, 2, 100, 2)))
+    records = [
+        Record(
+            case.id,
+            result=result_of(specific={"parity": confusion(n)}, case=case.id),
+            baseline=entry,
+        )
+        for case, n in zip(families("single")[0], errors, strict=False)
+    ]
+    run = run_of(*records)
+    run.opening = replace(run.opening, model=model)
+    assert bool(drifted_cells(run)) == drifted
 
 
 def test_calibration_refuses_a_reference_that_lacks_cases(tmp_path):

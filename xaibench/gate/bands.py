@@ -116,14 +116,14 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One case of a baseline.
 
     Attributes:
-        identity: The problem's. An entry recorded in format 1 has `stream_key` in its place.
+        identity: The problem's. An entry made from a format 1 file has `stream_key` instead.
         bands: By rule, test set and metric. None where there was nothing to hold on to.
     """
 
     identity: str = ""
     stream_key: str = ""
     bands: dict[str, dict[str, dict[str, Band | None]]]
-    setup: Setup = msgspec.field(default_factory=Setup)
+    setup: Setup = Setup()
 
     def __post_init__(self) -> None:
         for (place, metric), band in self.keyed.items():
@@ -132,10 +132,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @classmethod
     def of(cls, identity: str, bands: Mapping[Key, Band | None], setup: Setup) -> Entry:
-        nested: dict[str, dict[str, dict[str, Band | None]]] = {}
-        for ((rule, test_set), metric), band in bands.items():
-            nested.setdefault(rule, {}).setdefault(test_set, {})[metric] = band
-        return cls(identity=identity, bands=nested, setup=setup)
+        return cls(identity=identity, bands=by_rule(bands), setup=setup)
 
     @classmethod
     def from_format_1(cls, stream_key: str, sets: Mapping[str, Sequence[float]]) -> Entry:
@@ -179,6 +176,14 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.identity and (new := [key for key in tested if key not in recorded]):
             reasons.append(f"it lacks {places_of(new)}")
         return reasons
+
+
+def by_rule(bands: Mapping[Key, Band | None]) -> dict[str, dict[str, dict[str, Band | None]]]:
+    """Nested, as an Entry holds them."""
+    nested: dict[str, dict[str, dict[str, Band | None]]] = {}
+    for ((rule, test_set), metric), band in bands.items():
+        nested.setdefault(rule, {}).setdefault(test_set, {})[metric] = band
+    return nested
 
 
 def figures(result: Result) -> dict[Key, tuple[Metric, float | None]]:

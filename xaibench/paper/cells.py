@@ -6,7 +6,7 @@ catches a small drift in every case that no single band would.
 
 import math
 from collections import defaultdict
-from statistics import fmean
+from statistics import fmean, stdev
 
 from xaibench.gate.bands import Band, Reading, readings
 from xaibench.paper.grids import PAPER_EXPERIMENTS, slots
@@ -14,6 +14,7 @@ from xaibench.paper.protocols import family_name
 from xaibench.reports.results import Run
 
 FEWEST_CASES = 8
+FALSE_ALARM = 0.00002  # Per cell and side. A run has over a hundred cells.
 
 
 def drifted_cells(run: Run) -> list[str]:
@@ -22,6 +23,8 @@ def drifted_cells(run: Run) -> list[str]:
     for cell, cases in sorted(_cells(run).items()):
         if len(cases) >= FEWEST_CASES:
             mean, band = fmean(case.value for case in cases), _band_of_mean(cases)
+            if band.side(mean) and not run.opening.model:
+                band = _widened_for_luck(band, cases)
             if band.side(mean) in failing:
                 found.append(f"table cell {cell} {band.miss(mean)}")
     return found
@@ -45,3 +48,15 @@ def _band_of_mean(cases: list[Reading]) -> Band:
     # The wider side, since the other may have been cut at 0, at 100 or near chance.
     margin = math.hypot(*(max(b.centre - b.low, b.high - b.centre) for b in bands)) / len(bands)
     return Band(centre - margin, centre, centre + margin)
+
+
+def _widened_for_luck(band: Band, cases: list[Reading]) -> Band:
+    """The suite's bands leave out a case's rare scores, and one of those can move a mean.
+
+    So a drift must also stand out from the scatter of the cases' moves, as in a paired t-test.
+    """
+    from scipy.special import stdtrit  # It loads slowly, and a run at seed 0 does without.
+
+    error = stdev(case.value - case.band.centre for case in cases) / math.sqrt(len(cases))
+    margin = max(band.high - band.centre, -stdtrit(len(cases) - 1, FALSE_ALARM) * error)
+    return Band(band.centre - margin, band.centre, band.centre + margin)

@@ -18,6 +18,7 @@ from xaibench.evaluation.evaluate import evaluate
 from xaibench.evaluation.requirements import Requirements
 from xaibench.evaluation.result import Result
 from xaibench.gate.baselines import LABEL
+from xaibench.gate.confirmation import Retrain
 from xaibench.gate.verdict import Verdict, hold_to_requirements, judge
 from xaibench.plugin import inputs, options, seeds, unused
 from xaibench.plugin.calls import Calls
@@ -95,7 +96,11 @@ class Rationale:
         return self._gate(given, limits)
 
     def run(self, case: Any) -> Result:
-        """Run a benchmark suite's case. Only a user's model may rise above its bands."""
+        """Run a benchmark suite's case.
+
+        The suite's model fails on either side of a band, once further seeds confirm it. A user's
+        model is gated like any other test.
+        """
         __tracebackhide__ = True
         suite = next((each for each in suites.installed() if each.owns(case)), None)
         if suite is None:
@@ -103,16 +108,19 @@ class Rationale:
         own_model = self._options.model is not None
         reuse_key = None if own_model else suite.reuse_key(case, self.seed)
 
-        def measure() -> Result:
-            if reuse_key and (finished := inputs.reusable(self._config).get(reuse_key)):
-                return Result.from_json(finished)
+        def train(seed: int) -> Result:
             estimator = inputs.model_factory(self._config)(case.problem()) if own_model else None
             if not own_model:
                 suite.prepare(case)
             with one_thread():
-                return suite.run(case, self.seed, estimator)
+                return suite.run(case, seed, estimator)
 
-        return self._gate(measure, {}, two_sided=not own_model, reuse_key=reuse_key)
+        def measure() -> Result:
+            if reuse_key and (finished := inputs.reusable(self._config).get(reuse_key)):
+                return Result.from_json(finished)
+            return train(self.seed)
+
+        return self._gate(measure, {}, retrain=None if own_model else train, reuse_key=reuse_key)
 
     def _seeded(self, function: Callable[..., Result], *first: Any) -> Callable[..., Result]:
         def measure(**arguments: Any) -> Result:
@@ -129,12 +137,13 @@ class Rationale:
         arguments: dict[str, Any],
         problem: Problem | None = None,
         *,
-        two_sided: bool = False,
+        retrain: Retrain | None = None,
         reuse_key: str | None = None,
     ) -> Result:
         """The one way through. `measure` gets the arguments that are not the gate's own.
 
-        With `problem`, a wrong limit is refused before anything is trained.
+        With `problem`, a wrong limit is refused before anything is trained. Only a suite's own
+        model has `retrain`.
         """
         __tracebackhide__ = True
         label = arguments.pop("label", None)
@@ -150,7 +159,7 @@ class Rationale:
             if self._options.update:
                 verdict = self._record(suffix, result, requirements)
             else:
-                verdict = self._compare(suffix, result, requirements, two_sided)
+                verdict = self._compare(suffix, result, requirements, retrain)
             self._calls.records[suffix] = Record(
                 id=self._item.nodeid + suffix,
                 result=result,
@@ -165,12 +174,12 @@ class Rationale:
         return result
 
     def _compare(
-        self, suffix: str, result: Result, requirements: Requirements, two_sided: bool
+        self, suffix: str, result: Result, requirements: Requirements, retrain: Retrain | None
     ) -> Verdict:
         file, name = address(self._item)
         stored = inputs.baseline(self._config, self._options.baseline_for(self._item.path))
         entry = stored.get(self._options.key_for(file, name) + suffix)
-        verdict = judge(result, entry, requirements, two_sided=two_sided)
+        verdict = judge(result, entry, requirements, two_sided=retrain is not None, retrain=retrain)
         if entry is None and (earlier := unused.predecessor(self._config, file, result)):
             verdict.ask_for_recording(
                 f"this case has no baseline entry, and no test has {earlier}. "

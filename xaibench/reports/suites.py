@@ -35,7 +35,10 @@ class Suite(Protocol):
         """Equal keys promise equal Results from the case's own model."""
 
     def run(self, case: Any, seed: int, estimator: Any) -> Result:
-        """An estimator other than None takes the place of the case's own model."""
+        """An estimator other than None takes the place of the case's own model.
+
+        Where the own model misses a band, this is called again with further seeds.
+        """
 
     def tables(self, run: Run, every: bool) -> list[Table]:
         """The main tables, or every one."""
