@@ -22,10 +22,11 @@ from xaibench.plugin.threads import one_thread
 
 RECORDED = 10
 HELD_OUT, _ = loans.applications(3_000, seed=1_000)
-POLICY = xb.Problem(
-    {"adult": loans.age >= 18, "solvent": loans.debt <= 0.4 * loans.income},
+SUFFICIENT = xb.Problem(loans.RULES.conditions, labels=loans.RULES.labels)
+LEARNED = xb.Problem(
+    {name: rule for name, rule in loans.RULES.conditions.items() if name != "adult"},
     sufficient=False,
-    labels=loans.LABELS,
+    labels=loans.RULES.labels,
 )
 
 
@@ -38,14 +39,14 @@ def _evaluate(problem: xb.Problem, estimator: Any, rows: int, seed: int) -> xb.R
     return xb.evaluate(problem, estimator, rows=rows, explain=False, seed=seed)
 
 
-FOREST = make_pipeline(loans.RULES.encoder(), RandomForestClassifier(20))
+FOREST = make_pipeline(SUFFICIENT.encoder(), RandomForestClassifier(20))
 CASES: dict[str, Callable[[int], xb.Result]] = {
-    "loans, boosting, real rows": lambda seed: _audit(loans.RULES, seed, HELD_OUT),
+    "loans without the age rule, boosting, real rows": lambda seed: _audit(LEARNED, seed, HELD_OUT),
     "the same, with new real rows each time": lambda seed: _audit(
-        loans.RULES, seed, loans.applications(3_000, 2_000 + seed)[0]
+        LEARNED, seed, loans.applications(3_000, 2_000 + seed)[0]
     ),
-    "two necessary loan rules, boosting, real rows": lambda seed: _audit(POLICY, seed, HELD_OUT),
-    "loans, a forest on 5,000 generated rows": lambda s: _evaluate(loans.RULES, FOREST, 5_000, s),
+    "all four loan rules, boosting, real rows": lambda seed: _audit(loans.RULES, seed, HELD_OUT),
+    "loans, a forest on 5,000 generated rows": lambda s: _evaluate(SUFFICIENT, FOREST, 5_000, s),
     "welfare, boosting on 2,400 generated rows": lambda seed: _evaluate(
         xb.catalog.welfare(), HistGradientBoostingClassifier(), 2_400, seed
     ),

@@ -10,6 +10,7 @@ from tabulate import tabulate
 
 import xaibench as xb
 from benchmarks.sampling import results_of
+from examples.loans import loans
 from xaibench.paper.cases import Case, Term
 from xaibench.paper.grids import cases
 from xaibench.paper.running import built_in_model, run_case
@@ -69,11 +70,10 @@ def _means(name: str, results: list[xb.Result]) -> list[str]:
 
 
 def _loan_result(recipe: str, seed: int) -> xb.Result:
-    from examples.loans.loans import RULES, estimator
-
+    problem = xb.Problem(loans.RULES.conditions, labels=loans.RULES.labels, name="loans")
     if recipe == "repair":
-        return xb.repair(RULES, estimator(), rows=2_400, seed=seed, progress=False).after
-    return xb.evaluate(RULES, estimator(), rows=2_400, negatives=recipe, seed=seed)
+        return xb.repair(problem, loans.estimator(), rows=2_400, seed=seed, progress=False).after
+    return xb.evaluate(problem, loans.estimator(), rows=2_400, negatives=recipe, seed=seed)
 
 
 if __name__ == "__main__":

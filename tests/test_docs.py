@@ -60,6 +60,11 @@ def test_type_checkers_see_the_names_that_load_lazily():
     assert all(getattr(xb, name) for name in dir(xb))
 
 
+def test_the_api_page_has_every_public_name():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert sorted(set(re.findall(r"`xb\.(\w+)", page))) == dir(xb)
+
+
 def test_the_loan_example_runs_against_a_built_wheel(tmp_path):
     def python(*arguments, **options):
         done = subprocess.run(
@@ -73,5 +78,5 @@ def test_the_loan_example_runs_against_a_built_wheel(tmp_path):
     project = shutil.copytree(ROOT / "examples/loans", tmp_path / "loans")
     outside = {"cwd": project, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert str(tmp_path) in python("-c", "import xaibench; print(xaibench.__file__)", **outside)
-    assert "PASSED: 3 passed" in python("-m", "pytest", "--xai-report=report", **outside)
+    assert "2 passed, 1 xfailed" in python("-m", "pytest", "--xai-report=report", **outside)
     assert "adult" in (project / "report/report.html").read_text("utf-8")

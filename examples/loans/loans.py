@@ -11,7 +11,6 @@ income, debt = xb.Real("income", 10_000, 200_000), xb.Real("debt", 0, 100_000)
 amount, collateral = xb.Real("amount", 5_000, 300_000), xb.Real("collateral", 10_000, 500_000)
 employment = xb.Category("employment", ["salaried", "self-employed", "retired", "none"])
 
-LABELS = ("refused", "approved")
 RULES = xb.Problem(
     {
         "adult": age >= 18,
@@ -19,7 +18,8 @@ RULES = xb.Problem(
         "secured": (amount <= 0.8 * collateral) | xb.Boolean("guarantor"),
         "earning": employment != "none",
     },
-    labels=LABELS,
+    sufficient=False,  # Whoever breaks one is refused. The others may be refused too.
+    labels=("refused", "approved"),
     name="loans",
 )
 
@@ -45,12 +45,11 @@ def applications(rows: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
             "months_as_customer": rng.integers(0, 240, rows),  # The rules never mention it.
         }
     )
-    approved = (
-        (X.age >= 18)
-        & (X.debt <= 0.4 * X.income)
-        & ((X.amount <= 0.8 * X.collateral) | X.guarantor)
-        & (X.employment != "none")
-    )
+    # Underwriters also turned down newer customers, and waved a few breaches through.
+    trusted = X.months_as_customer + rng.normal(0, 25, rows) > 50
+    approved = trusted & (RULES.label(X).isna() | (rng.random(rows) < 0.05))
+    X.loc[rng.random(rows) < 0.08, "debt"] = np.nan
+    X.loc[0, "income"] = 9_999_999  # A slip of the keyboard, far outside the declared range.
     return X, approved.map({False: "refused", True: "approved"})
 
 

@@ -65,13 +65,15 @@ def test_several_outcomes():
 
 
 def test_counterexamples_feed_the_next_fit_until_the_model_is_proved(capsys):
-    """No draw finds the one row in a million on which this estimator goes wrong unless shown it."""
     pytest.importorskip("ortools")
-    x = xb.Integer("x", 0, 1_000_000)
-    problem = xb.Problem({"low": x <= 500_000})
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"x": rng.integers(0, 1_000_000, 200)})
-    repaired = None
+    x, y, z = (xb.Integer(name, 0, 49) for name in "xyz")
+    problem = xb.Problem({"x": x >= 7, "y": (y <= 40) & (y != 13), "z": (z >= 30) | (x >= 45)})
+    every = pd.DataFrame(product(range(50), repeat=3), columns=list("xyz"))
+    for seed in range(3):
+        repaired = xb.repair(problem, DecisionTreeClassifier(), rows=200, prove=True, seed=seed)
+        assert repaired.proof.status == "proved"
+        assert (repaired.model.predict(every) == problem.label(every)).all()
+    assert "proof 1: 150 new rows, refuted" in capsys.readouterr().err
 
 
 def test_a_proof_that_the_budget_cannot_reach_is_of_the_returned_model():

@@ -16,6 +16,7 @@ from tests.results import confusion, refusals, result_of, run_of
 from xaibench.cli import main
 from xaibench.evaluation.scorecard import Place
 from xaibench.reports import summaries
+from xaibench.reports.evidence import evidence_rows
 from xaibench.reports.results import Closing, Opening, Record, Run, read_runs
 from xaibench.rules.scores import Tally
 
@@ -176,3 +177,14 @@ def test_result_files_as_they_turn_up(tmp_path, capsys, nasty, spoil, status, me
     path.write_bytes(spoil(path.read_bytes()))
     assert main(["report", str(path)]) == status
     assert message in "".join(capsys.readouterr())
+
+
+def test_the_evidence_has_a_column_for_the_proof():
+    problem = xb.Problem({"adult": xb.Integer("age", 0, 100) >= 18, "local": xb.Boolean("local")})
+    result = xb.prove(problem, lambda X: (X.age >= 17) & X.local).result
+    header, *rows = evidence_rows(Record("test_it", result=result))
+    assert header[-1].text == "proof"
+    assert {row[0].text: (row[-1].text, row[-1].mark) for row in rows if len(row) > 2} == {
+        "adult": ("refuted", "failed"),
+        "local": ("proved", "clean"),
+    }

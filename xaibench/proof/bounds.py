@@ -97,11 +97,11 @@ def _laid_out(
         *(_starts(np.bincount(edge_slot)), edges),
     )
     state = kernel.State(
-        np.ones(sum(sizes), np.uint8),
-        *(
-            each.astype(np.int32)
-            for each in (np.arange(len(boxes)), leaf_counts, slots, slot_counts)
-        ),
+        allowed=np.ones(sum(sizes), np.uint8),
+        leaves=np.arange(len(boxes), dtype=np.int32),
+        leaf_counts=leaf_counts.astype(np.int32),
+        slots=slots.astype(np.int32),
+        slot_counts=slot_counts.astype(np.int32),
         moved=np.zeros(len(pattern_keys)),
         values=np.concatenate([values for _, values in trees], dtype=float),
         tops=np.array([values.max() for _, values in trees], float),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,11 @@ class Source(NamedTuple):
         return [self.rows] if self.twins is None else [self.rows, self.twins]
 
     def take(self, picked: Array) -> Source:
-        return Source(*(side.take(picked) for side in self.sides))._replace(sharp=self.sharp)
+        return self.changed(lambda side: side.take(picked))
+
+    def changed(self, change: Callable[[Rows], Rows]) -> Source:
+        twins = None if self.twins is None else change(self.twins)
+        return Source(change(self.rows), twins, self.sharp)
 
 
 class Candidates:
@@ -95,8 +100,9 @@ class Candidates:
         return self._labelled(
             [
                 Source(
-                    self._widened(probes.rows.head(count) if probes.ranked else probes.rows)
-                )._replace(sharp=test_set == EDGES)
+                    self._widened(probes.rows.head(count) if probes.ranked else probes.rows),
+                    sharp=test_set == EDGES,
+                )
                 for test_set, probes in self._problem.rules[name].probes(name, self.draws, count)
                 if test_set != REAL and (test_set in only or not only)
             ]

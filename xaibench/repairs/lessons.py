@@ -51,8 +51,7 @@ class Lessons:
                 share /= 1 if source.sharp else len(sources) - sharp
                 count = int(part * share) // len(source.sides)
                 picked = source.take(np.resize(rng.permutation(len(source.rows)), count))
-                sides = (self._without_noise(side, np.asarray(True)) for side in picked.sides)
-                chosen.append(Source(*sides)._replace(sharp=source.sharp))
+                chosen.append(picked.changed(self._without_noise))
         return [source for source in chosen if len(source.rows)]
 
     def needs_margin(self, model: Model, opening: list[Source]) -> bool:
@@ -105,7 +104,9 @@ class Lessons:
                 for name in self.problem.rule_variables
             }
             varied = concatenate([chosen, varied.with_values(swapped)])
-            varied = varied.take(self._is_new(varied, [], rng) & (self.problem.demanded(varied) != UNKNOWN))
+            varied = varied.take(
+                self._is_new(varied, [], rng) & (self.problem.demanded(varied) != UNKNOWN)
+            )
             doubt = self._examined(model, varied)[1]
             chosen = varied.take(np.argsort(-doubt / rng.exponential(size=len(doubt)))[:rows])
         chosen = concatenate([found.sample(min(len(found), -(-rows // 2)), rng), chosen]).head(rows)
@@ -156,12 +157,12 @@ class Lessons:
         """A group keeps its irrelevant values only if the model is right without them."""
         if self.real is not None or not self.problem.irrelevant:
             return rows
-        still = self._wrong(model, self._without_noise(rows, np.asarray(True)))
+        still = self._wrong(model, self._without_noise(rows))
         return self._without_noise(
             rows, ~np.isin(groups, groups[self._wrong(model, rows) & ~still])
         )
 
-    def _without_noise(self, rows: Rows, where: Array) -> Rows:
+    def _without_noise(self, rows: Rows, where: Array | bool = True) -> Rows:
         irrelevant = self.problem.irrelevant if self.real is None else []
         return rows.with_values(
             {v.name: np.where(where, v.quantile(np.zeros(1)), rows[v.name]) for v in irrelevant}

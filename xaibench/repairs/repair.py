@@ -83,7 +83,7 @@ def repair(
     def scored(fit: Fit, method: str) -> Result:
         result = plan.ask(fit.model)
         covered = summarise(coverage(problem, fit.X, fit.y)) if problem.conditions else None
-        settings = result.settings | {"method": method, "rows": len(fit.y)}
+        settings: dict[str, Any] = result.settings | {"method": method, "rows": len(fit.y)}
         spent = time.perf_counter() - started
         return replace(result, coverage=covered, settings=settings, seconds=spent)
 

@@ -14,7 +14,14 @@ from xaibench.data.draws import Draws
 from xaibench.data.reading import label_series, read_rows
 from xaibench.data.rows import Rows
 from xaibench.logic import formulas
-from xaibench.logic.expressions import UNKNOWN, Array, Condition, Symmetric, Variable, merge_variables
+from xaibench.logic.expressions import (
+    UNKNOWN,
+    Array,
+    Condition,
+    Symmetric,
+    Variable,
+    merge_variables,
+)
 from xaibench.logic.formulas import Formula, every
 from xaibench.logic.policy import ACCEPTED, REFUSED, Label, Policy, first_match
 from xaibench.rules import GENERAL
