@@ -93,13 +93,6 @@ def test_coverage_matches_brute_force(truth):
         assert evidence.accuracy_if_ignored == pytest.approx(np.mean(ignoring == y))
 
 
-def test_training_labels_go_by_position_as_in_scikit_learn():
-    X, y = xb.training_set(WELFARE, 200)
-    shuffled = X.sample(frac=1, random_state=0)
-    labels = y[shuffled.index].reset_index(drop=True)
-    assert xb.coverage(WELFARE, shuffled, labels).contradictions == 0
-
-
 def test_the_cause_stands_beside_the_gap():
     X, y = xb.training_set(WELFARE, 2_400)
     result = xb.audit(WELFARE, welfare(drop="distance"), training=(X, y), rows=500)

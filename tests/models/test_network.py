@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -87,12 +88,15 @@ def test_ctrl_c_ends_a_fit():
     X, y = parity(4, 200_000)
     Network(max_rounds=1).fit(X, y)  # compile first
     timer = threading.Timer(0.1, _thread.interrupt_main)
+    # A run in the background starts with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             timer.start()
             Network(stop="never", max_rounds=10_000).fit(X, y)
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, handler)
 
 
 @pytest.mark.parametrize(

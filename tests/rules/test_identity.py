@@ -17,6 +17,14 @@ def identity(condition, **arguments):
     return xb.Problem({"c": condition}, **arguments).identity
 
 
+def test_identities_stay_as_stored_baselines_have_them():
+    job, owed = xb.Category("job", ["a", "b", "c"]), xb.Real("debt", 0, 1e5, missing=True)
+    prime = xb.when((job == "a") & (age >= 18) & (owed <= 5), True)
+    rules = {"adult": age >= 18, "low": owed <= 100 * age, "prime": prime, "up": xb.increasing(age)}
+    stored = xb.catalog.welfare(), xb.catalog.tort(), xb.Problem(rules, sufficient=False)
+    assert [each.identity for each in stored] == ["5caf861b2a", "84b78ecf02", "895f5695d3"]
+
+
 def test_identity_ignores_spelling():
     assert identity(age >= 60) == identity(~(age < 60)) == identity(age > 59)
     assert identity(debt <= 0.5 * income) == identity(income >= 2 * debt)

@@ -38,6 +38,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from xaibench.compiling import compiled
+
 Floats = NDArray[np.float32]
 Layers = NDArray[np.int64]
 Columns = NDArray[np.uint8] | Floats
@@ -559,10 +561,7 @@ def _inlined(function: Function) -> Function:
 
 
 def _compiled(function: Function) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    return cast(Function, compiled(function, nogil=True, **_OPTIONS))
 
 
 @_inlined

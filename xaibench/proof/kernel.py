@@ -20,12 +20,12 @@ another array starts.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from xaibench.compiling import compiled
 from xaibench.logic.expressions import Array
 
 EXHAUSTED, FOUND, PAUSED, TOO_DEEP = range(4)
@@ -77,14 +77,10 @@ class State(NamedTuple):
     tops: Array
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(cache=True, error_model="numpy")(function)
-    except RuntimeError:  # No cache folder is writable.
-        return numba.njit(error_model="numpy")(function)
+_compiled = partial(compiled, error_model="numpy")
 
 
-@compiled
+@_compiled
 def _balance(
     at: Layout, state: State, axis: int, target: float, best: Array, runs: Array, cut: Array
 ) -> float:
@@ -224,7 +220,7 @@ def _balance(
     return peak + rest
 
 
-@compiled
+@_compiled
 def _carry(at: Layout, state: State, stack: Array, k: int, saving: bool) -> int:
     """Copy what is still live to the stack from position `k` on, or back. Returns the end."""
     _, leaves, leaf_counts, slots, slot_counts, moved, values, tops = state
@@ -257,7 +253,7 @@ def _carry(at: Layout, state: State, stack: Array, k: int, saving: bool) -> int:
     return k
 
 
-@compiled
+@_compiled
 def dive(
     at: Layout, state: State, target: float, work: int, stack: Array, regions: Array, bounds: Array
 ) -> tuple[int, int]:
