@@ -77,7 +77,7 @@ class Guard(ClassifierMixin, BaseEstimator):
             frame = user_frame(rest.frame(), "X")
             asked = frame.select(model.columns_among(frame.columns))
             table[np.ix_(rest.origin, codes)] = self._inner.predict_proba(asked)
-        return table.take(np.argsort(labels), axis=1)
+        return np.asarray(table[:, np.argsort(labels)])
 
     def decided_by(self, X: Any) -> pd.Series[Any]:
         """The name of the rule that decides each row. It is empty where the model does."""
