@@ -40,7 +40,7 @@ def veritas(trees: Trees, query: Query, seconds: float) -> str | None:
         return None
     import veritas
 
-    started, added = time.perf_counter(), veritas.AddTree(1)
+    started, added = time.perf_counter(), veritas.AddTree(1, veritas.AddTreeType.REGR)
     for tree in trees.ensemble.trees:
         copy = added.add_tree()
         waiting = [(0, copy.root())]

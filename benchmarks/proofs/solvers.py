@@ -1,6 +1,6 @@
 """Three solvers on each query in turn: python -m benchmarks.proofs.solvers results.jsonl.
 
-Run it again to go on where it stopped. Veritas is left out unless `dtai-veritas` is installed.
+Run it again to go on where it stopped. Veritas is left out unless `dtai-veritas` 0.3 is there.
 """
 
 import argparse

@@ -16,6 +16,8 @@ GROUPS = {
     "audits": "library",
     "policies": "policies",
     "backgrounds": "policies",
+    "repairs": "repairs",
+    "guards": "repairs",
     "reports": "library",
     "start_up": "commands",
     "harness": "commands",
