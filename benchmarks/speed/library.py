@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import xaibench as xb
@@ -33,7 +34,7 @@ def _evaluation(name: str, problem: xb.Problem, estimator: object, rows: int) ->
     tests += [xb.specific_set(problem, condition)[0] for condition in problem.conditions]
 
     def bare() -> None:
-        model = estimator.fit(X, y)
+        model = clone(estimator).fit(X, y)
         for frame in tests:
             model.predict(frame)
 

@@ -273,8 +273,9 @@ def _as_numbers(variable: Variable, cells: pd.Series[Any], expected: str) -> Arr
 
 def _refuse_unread(variable: Variable, cells: pd.Series[Any], unread: Array, expected: str) -> None:
     """A cell that could not be read is empty if it is missing or blank, and otherwise an error."""
-    rest = cells[unread].dropna().astype(object)
-    _refuse_cells(variable, rest, (rest.astype(str).str.strip() != "").to_numpy(), expected)
+    if unread.any():  # Even on no cells, the rest takes milliseconds.
+        rest = cells[unread].dropna().astype(object)
+        _refuse_cells(variable, rest, (rest.astype(str).str.strip() != "").to_numpy(), expected)
 
 
 def _refuse_cells(variable: Variable, cells: pd.Series[Any], bad: Array, expected: str) -> None:
