@@ -36,7 +36,7 @@ def main() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
     table = [
-        [row.task, _time(row.ours), row.peer_name, _time(row.peer), f"{row.peer / row.ours:.2f}"]
+        [row.task, _time(row.ours), row.peer_name, _time(row.peer), f"{row.peer / row.ours:.3g}"]
         for group in groups
         for row in getattr(import_module(f"benchmarks.speed.{GROUPS[group]}"), group)()
     ]

@@ -101,3 +101,16 @@ def test_a_minor_with_no_income_is_tested_without_a_background():
     result = xb.audit(problem, lambda X: X.income.isna() | ((X.age >= 18) & (X.income >= 1e4)))
     assert result.edges["adult"].false_accepts
     assert not result.edges["earns"].errors
+
+
+@pytest.mark.parametrize("variable", [xb.Integer("asked", 0, 1), xb.Boolean("asked")], ids=repr)
+def test_an_empty_cell_that_only_a_rule_asks_for_reaches_the_model_as_nan(variable):
+    problem = xb.Problem({"rule": variable.notna() & (xb.Integer("n", 0, 9) > 3)})
+    seen = []
+
+    def model(X):
+        seen.extend(X.asked.astype(float))
+        return X.asked.notna() & (X.n > 3)
+
+    xb.audit(problem, model, explain=False)
+    assert np.array_equal(np.unique(seen), [0, 1, np.nan], equal_nan=True)

@@ -138,7 +138,7 @@ def _atom(rng, variables, values):
         lambda: count.isin([number, number + 2]),
         lambda: group.isin(list(rng.choice(group.values, 2))),
         lambda: last if last.size == 2 else compare(last, 1),
-        lambda: pick(rng, variables).notna(),
+        lambda: v.notna() if (v := pick(rng, variables)).missing else count >= count.low + 1,
         lambda: compare(count + weight * last, number + weight),
         lambda: compare(count / 10 - (group == "a"), 0.1 * last),
         lambda: compare(real + last * weight, spot + weight),

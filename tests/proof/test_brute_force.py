@@ -1,6 +1,7 @@
 """Every verdict against the model's own answers on every row. PROOF_CASES=1000 runs that many."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from xaibench.rules.problem import draws_for
 from xaibench.tables.rule import RowRule
 
 CASES = int(os.environ.get("PROOF_CASES", 42))
+PROVED_FALSELY_WITH_PRESOLVE = (588, 864, 907)
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 
@@ -42,7 +44,7 @@ def brute_force(case):
     return {name: "refuted" if each.any() else "proved" for name, each in broken.items()}
 
 
-@pytest.mark.parametrize("seed", range(CASES))
+@pytest.mark.parametrize("seed", sorted({*range(CASES), *PROVED_FALSELY_WITH_PRESOLVE}))
 def test_exact_reasoning_alone_agrees(seed, monkeypatch):
     """Spaces this small would be enumerated, so the other steps are left out."""
     case = random_case(seed)
@@ -72,8 +74,13 @@ def test_prove_agrees_and_its_rows_are_wrong(seed):
     try:
         proof = xb.prove(case.problem, case.model, background=case.background, seconds=600)
     except ValueError as error:
-        assert "broken by the decision itself" in str(error)
-        assert "refuted" in brute_force(case).values()
+        if idle := re.search(r"'(\w+)' .* never matters while it is (true|false)", str(error)):
+            truths = read_rows(case.problem, case.rows, "the rows").truths()
+            so = truths[idle[1]] == (idle[2] == "true")
+            assert not (so & case.problem.turns_on(idle[1], truths)).any()
+        else:
+            assert "broken by the decision itself" in str(error)
+            assert "refuted" in brute_force(case).values()
         return
     assert {name: v.status for name, v in proof.result.verdicts.items()} == brute_force(case)
 

@@ -349,3 +349,18 @@ def test_ctrl_c_stops_the_solver():
             assert "KeyboardInterrupt" in process.communicate(timeout=120)[0]
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(
+    "asked", [xb.Real("asked", 0, 1), xb.Integer("asked", 0, 1), xb.Boolean("asked")], ids=repr
+)
+def test_a_rule_that_asks_about_empty_cells_is_proved_on_them(asked):
+    """The variable is not declared `missing`, and the tree lets an empty one pass at age 77."""
+    problem = xb.Problem({"known": asked.notna() & (age >= 18)}, sufficient=False)
+    X = pd.DataFrame({"asked": np.repeat([0, 1, np.nan], 101), "age": np.arange(303) % 101})
+    known = X.asked.notna() & (X.age >= 18)
+    sound = xb.prove(problem, DecisionTreeClassifier(random_state=0).fit(X, known))
+    assert sound.status == "proved" and sound.domain["asked"].endswith("or empty")
+    faulty = DecisionTreeClassifier(random_state=0).fit(X, known | (X.age == 77))
+    rows = xb.prove(problem, faulty).rules["known"].rows
+    assert len(rows) and rows.asked.isna().all() and (rows.age == 77).all()

@@ -96,8 +96,9 @@ def redrawn(
         else:
             size = min(8 * count, int(1.1 * (count - found) * tried / max(found, 1)) + 10)
     if not found:
+        kind = "generated" if rows.base.frame is None else "background"
         raise ValueError(
-            f"on the background rows, {focus.name!r} ({focus.condition.text}) never matters "
+            f"on the {kind} rows, {focus.name!r} ({focus.condition.text}) never matters "
             f"while it is {str(truth).lower()}. Can the types of its columns hold such values?"
         )
     return concatenate(parts).head(count), max(share, 1 / tried)

@@ -44,7 +44,8 @@ class Boolean(Variable, Condition):
         return positions.astype(bool)
 
     def show(self, stored: Array) -> Array:
-        return np.where(stored < 0, np.nan, stored) if self.missing else stored
+        empty = stored < 0  # A rule that asks `isna()` is tested on some, even without `missing`.
+        return np.where(empty, np.nan, stored) if self.missing or empty.any() else stored
 
     def plain(self, stored: Any) -> bool | None:
         return None if stored == UNKNOWN else bool(stored)
@@ -102,7 +103,8 @@ class Integer(Number):
         return positions.astype(np.int64, copy=False) + int(self.low)
 
     def show(self, stored: Array) -> Any:
-        return stored.astype(np.float64 if self.missing else np.int64, copy=False)
+        as_floats = self.missing or self.is_empty(stored).any()
+        return stored.astype(np.float64 if as_floats else np.int64, copy=False)
 
     def plain(self, stored: Any) -> Any:
         return None if stored != stored else int(stored)

@@ -12,10 +12,10 @@ import pandas as pd
 from xaibench.data.frames import UserFrame
 from xaibench.data.reading import read_rows
 from xaibench.data.rows import Base, Rows
-from xaibench.logic.expressions import Array, Variable
-from xaibench.logic.policy import Policy
+from xaibench.logic.expressions import Array, IsEmpty, Variable
 from xaibench.logic.variables import Boolean, Category, Date, Integer, Number, Real
 from xaibench.proof.axes import FEW_VALUES, Axis
+from xaibench.rules.problem import Problem
 
 ANY_NUMBER = 1e15
 REAL_POINTS = 5_000
@@ -34,7 +34,7 @@ class Domain:
 
     def __init__(
         self,
-        policy: Policy,
+        policy: Problem,
         background: Rows | None,
         read: Collection[Any],
         looked_up: Collection[Any],
@@ -42,7 +42,8 @@ class Domain:
         self.policy, self.background = policy, background
         self._frame = frame = background.base.frame if background is not None else None
         self._real = {} if background is None else dict(background.base.columns)
-        self.axes = [self._declared(variable) for variable in policy.variables.values()]
+        asked = _asked_if_empty(policy)
+        self.axes = [self._declared(v, name in asked) for name, v in policy.variables.items()]
         self._carried: list[Any] = []
         if background is not None and frame is not None:
             for name in filter(read.__contains__, background.base.undeclared):
@@ -97,10 +98,10 @@ class Domain:
         }
         return said | dict.fromkeys(map(str, self._carried), "as in a background row (undeclared)")
 
-    def _declared(self, variable: Variable) -> Axis:
+    def _declared(self, variable: Variable, asked_if_empty: bool) -> Axis:
         real = self._real.get(variable.name, np.empty(0))
         empty = variable.is_empty(real)
-        missing = variable.missing or bool(empty.any())
+        missing = variable.missing or asked_if_empty or bool(empty.any())
         if not isinstance(variable, Number):
             return Axis.counting(variable, int(variable.size), missing)
         own_type = self._frame is not None and not isinstance(variable, Date)
@@ -136,6 +137,12 @@ class Domain:
         variable = Category(name, values)
         self._real[name] = variable.read(cells)
         return Axis.counting(variable, len(values), missing)
+
+
+def _asked_if_empty(problem: Problem) -> set[str]:
+    """Without their empty cells, the part of a rule that speaks of those would be proved idly."""
+    atoms = (atom for condition in problem.every_condition for atom in condition.atoms)
+    return {name for atom in atoms if isinstance(atom, IsEmpty) for name in atom.variables}
 
 
 def _stored(axes: Sequence[Axis], points: Array) -> dict[str, Array]:

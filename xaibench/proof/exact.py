@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from xaibench.logic.expressions import Array, Condition
+from xaibench.logic.expressions import Array
 from xaibench.logic.formulas import FALSE, Formula, every, some
 from xaibench.proof.atoms import rule_cuts
 from xaibench.proof.claims import Claim
@@ -43,7 +43,8 @@ class Exact:
         clock: Clock,
     ) -> None:
         self._subject, self._domain, self._rng = subject, domain, rng
-        cuts = rule_cuts([*_conditions(problem), *_conditions(subject.guard)], domain)
+        guarding = subject.guard.every_condition if subject.guard is not None else []
+        cuts = rule_cuts([*problem.every_condition, *guarding], domain)
         self._grid = Grid(domain.axes, cuts)
         self._loaded: Forest | Undecided
         try:
@@ -193,9 +194,3 @@ class Exact:
             if said[0] not in outcomes:
                 return row
         return None
-
-
-def _conditions(problem: Problem | None) -> Iterator[Condition]:
-    if problem is not None:
-        yield from problem.conditions.values()  # A table has some that are no rule's.
-        yield from (r.condition for r in problem.rules.values() if r.condition is not None)

@@ -89,6 +89,8 @@ class Solver:
         settings = self._solver.parameters
         settings.max_time_in_seconds, settings.num_workers = self._clock.left, 1
         settings.cp_model_probing_level = settings.symmetry_level = 0
+        # In 9.15, presolve calls some feasible queries infeasible, which would be a false proof.
+        settings.cp_model_presolve = False
         status = interruptible(self._solver, self._model)
         if status == cp_model.INFEASIBLE:
             return None

@@ -118,6 +118,12 @@ class Problem(Policy):
         plain = len(self.rules) == len(self.conditions) and self.ordered and len(self.labels) == 2
         return stream_key_of(self) if plain else self.identity
 
+    @property
+    def every_condition(self) -> list[Condition]:
+        """Those of the decision, where a table has some that are no rule's, and the rules' own."""
+        own = (rule.condition for rule in self.rules.values() if rule.condition is not None)
+        return [*self.conditions.values(), *own]
+
     def label(self, frame: Any) -> pd.Series[Any]:
         """What the rules say of each row. It is empty where they say nothing."""
         rows = read_rows(self, frame, "the frame", self.rule_variables)
