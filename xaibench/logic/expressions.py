@@ -425,6 +425,11 @@ class Symmetric(Condition):
         return truth_of_count([values[part] for part in self.parts], self.counts)
 
 
+def always(variable: Variable) -> Condition:
+    """True of every row. A condition must read something."""
+    return Symmetric("anything", "or", [variable.isna(), variable.notna()], [1, 2])
+
+
 def truth_of_count(truths: Sequence[Array], counts: Sequence[int]) -> Array:
     """Whether the number of true ones is among `counts`; unknown if unknown ones could tip it."""
     if all(truth.dtype == bool for truth in truths):

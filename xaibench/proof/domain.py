@@ -12,7 +12,7 @@ import pandas as pd
 from xaibench.data.frames import UserFrame
 from xaibench.data.reading import read_rows
 from xaibench.data.rows import Base, Rows
-from xaibench.logic.expressions import Array, IsEmpty, Variable
+from xaibench.logic.expressions import Array, IsEmpty, Variable, always
 from xaibench.logic.variables import Boolean, Category, Date, Integer, Number, Real
 from xaibench.proof.axes import FEW_VALUES, Axis
 from xaibench.rules.problem import Problem
@@ -141,8 +141,14 @@ class Domain:
 
 def _asked_if_empty(problem: Problem) -> set[str]:
     """Without their empty cells, the part of a rule that speaks of those would be proved idly."""
-    atoms = (atom for condition in problem.every_condition for atom in condition.atoms)
-    return {name for atom in atoms if isinstance(atom, IsEmpty) for name in atom.variables}
+    return {
+        name
+        for condition in problem.every_condition
+        for atom in condition.atoms
+        if isinstance(atom, IsEmpty)
+        for name, variable in atom.variables.items()
+        if condition.key != always(variable).key
+    }
 
 
 def _stored(axes: Sequence[Axis], points: Array) -> dict[str, Array]:

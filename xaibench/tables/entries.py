@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from xaibench.logic.expressions import Condition, IsEmpty, Symmetric, Variable
+from xaibench.logic.expressions import Condition, IsEmpty, Variable, always
 from xaibench.logic.policy import Label
 from xaibench.rules.problem import MAX_RULES
 from xaibench.tables.unary import ANYTHING, joined, number_in, parse, read_cell
@@ -119,8 +119,7 @@ def _cells(row: Written, columns: Sequence[Variable], bare_words: bool) -> dict[
 def _all_of(cells: Mapping[str, Condition], columns: Sequence[Variable]) -> Condition:
     if cells:
         return joined("&", list(cells.values()))
-    one = min(columns, key=lambda variable: variable.name)  # A condition must read something.
-    return Symmetric("anything", "or", [one.isna(), one.notna()], [1, 2])
+    return always(min(columns, key=lambda variable: variable.name))
 
 
 def _outcome_in(text: str, bare_words: bool) -> object:
