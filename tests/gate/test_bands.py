@@ -162,6 +162,18 @@ def test_an_imperfect_rule_has_slack_though_its_seeds_agree(later, fails):
     assert bool(against(result_of(**sets), result_of(**sets | later)).failures) == fails
 
 
+@pytest.mark.parametrize(
+    ("specific_errors", "near_errors", "fails"),
+    [((0, 6), 22, False), ((0, 6), 26, True), ((6, 6), 22, True), ((0, 30), 42, True)],
+)
+def test_a_rule_that_swings_over_seeds_has_slack_on_a_set_that_did_not(
+    specific_errors, near_errors, fails
+):
+    seeds = [result_of(specific=confusion(n), near=confusion()) for n in specific_errors * 5]
+    later = result_of(specific=confusion(specific_errors[1]), near=confusion(near_errors))
+    assert bool(against(seeds, later).failures) == fails
+
+
 def test_bands_rarely_miss_a_new_seed():
     draws = np.random.default_rng(0).normal(90, 1, (1_000, 11)).tolist()
     assert sum(bool(band_over_seeds(v[:10], BALANCED).side(v[10])) for v in draws) <= 5

@@ -19,6 +19,7 @@ CLEAR_OF_CHANCE = 5.0
 DISAGREEMENT = 25.0
 # The slack for a rule that the model does not follow perfectly.
 MORE_ERRORS, MOST_FOR_ERRORS = 0.5, 2.0  # Half as many errors again, up to so many points.
+SWINGS = 4  # Or so many times the range of its specific set over the seeds, up to the same.
 ONE_EDGE = 15.0  # A threshold has about seven edge values, and the rows of each turn together.
 SPARE_REAL_ROWS = 2
 
@@ -81,13 +82,21 @@ def _least_margin(results: Sequence[Result], place: Place, metric: Metric, mean:
     flawless = not any(s.errors for each in results for s in each.scores_of(place.rule).values())
     if metric.direction == "steady" or (flawless and place.rule != GENERAL):
         return SMALLEST_MARGIN
-    margins = [SMALLEST_MARGIN, min(MORE_ERRORS * (100 - mean), MOST_FOR_ERRORS)]
+    slack = max(MORE_ERRORS * (100 - mean), SWINGS * _swing(results, place.rule))
+    margins = [SMALLEST_MARGIN, min(slack, MOST_FOR_ERRORS)]
     if place.test_set == EDGES:
         margins.append(ONE_EDGE)
     classes = [each.whole for each in results[0].places[place].mistakes if each.whole]
     if place.test_set == REAL and classes:
         margins.append(SPARE_REAL_ROWS * 100 / (len(classes) * min(classes)))
     return max(margins)
+
+
+def _swing(results: Sequence[Result], rule: str) -> float:
+    """In points. A rule's largest set shows that it is unsteady, where a small one may not."""
+    shares = [each.specific[rule].followed for each in results if rule in each.specific]
+    known = [100 * share for share in shares if share is not None]
+    return max(known, default=0) - min(known, default=0)
 
 
 def band_over_seeds(
