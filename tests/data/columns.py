@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import narwhals as nw
 import pandas as pd
@@ -61,7 +62,7 @@ def cents(value):
 
 
 def zoned(build):
-    return each(lambda cell: pd.Timestamp(cell, tz="Europe/Paris").to_pydatetime(), build)
+    return each(lambda cell: pd.Timestamp(cell, tz=ZoneInfo("Europe/Paris")).to_pydatetime(), build)
 
 
 DICTIONARY = pa.dictionary(pa.int8(), pa.string())

@@ -2,6 +2,8 @@
 
 import datetime
 from decimal import Decimal
+from functools import reduce
+from operator import and_
 
 import numpy as np
 import pandas as pd
@@ -111,7 +113,7 @@ def test_real_breaches_equal_a_plain_pandas_count(drawn, sufficient):
     truths = truths.astype("boolean")
     for name in kinds:
         assert result.real[name].false_accepts == (~truths[name] & lucky(frame)).sum()
-    expected = truths.all(axis=1, skipna=False)
+    expected = reduce(and_, (truths[name] for name in kinds))
     labels = problem.label(frame).astype("boolean")
     assert (
         labels.tolist()

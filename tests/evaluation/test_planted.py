@@ -36,7 +36,7 @@ def test_a_wider_range_or_an_outlier_turns_no_red_to_green(seed, kind, factor):
 
 
 @given(
-    st.integers(1, 10**6),
+    st.integers(1, 900_000),  # The range must stay within 2**53.
     st.sampled_from([0.5, 0.75, 1.3, 2, 10]),
     st.integers(1, 9),
     st.booleans(),
