@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import narwhals as nw
 import numpy as np
@@ -215,7 +216,8 @@ class PolarsFrame(ColumnarFrame):
             codes = column.to_physical().cast(pl.Int32).fill_null(UNKNOWN).to_numpy()
             return pd.Series(pd.Categorical.from_codes(codes, column.dtype.categories.to_list()))
         if zone := getattr(column.dtype, "time_zone", None):
-            return pd.Series(column.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(zone)
+            # By its name, pandas 2 would take the zone from pytz, which older polars refuses.
+            return pd.Series(column.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(ZoneInfo(zone))
         if column.dtype.is_nested():
             return pd.Series(column.to_list(), dtype=object)
         cells = column.to_numpy()
