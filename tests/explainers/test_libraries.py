@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -43,7 +42,8 @@ def lightgbm():
 
 
 def catboost():
-    return CatBoostClassifier(20, cat_features=["job"], verbose=0, allow_writing_files=False)
+    classifier = pytest.importorskip("catboost").CatBoostClassifier
+    return classifier(20, cat_features=["job"], verbose=0, allow_writing_files=False)
 
 
 MODELS = {
