@@ -24,7 +24,6 @@ file too, because numba's disk cache does not notice edits to another.
 """
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -73,7 +72,6 @@ WIDTH = 16 if _AVX512 else 8  # lanes in a register; this changes only the speed
 # 1. Writing instructions.
 
 _INT = ir.IntType(32)
-_REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
 
 
 def _index(number: Value | int) -> Value:
@@ -84,8 +82,12 @@ def _at_most(builder: Any, number: Value, limit: int) -> Value:
     return builder.select(builder.icmp_signed("<", number, _index(limit)), number, _index(limit))
 
 
-def _constant(number: float) -> Value:
-    return _REGISTER([float(np.float32(number))] * WIDTH)
+def _floats(lanes: int) -> Any:
+    return ir.VectorType(ir.FloatType(), lanes)
+
+
+def _constant(number: float, lanes: int = WIDTH) -> Value:
+    return _floats(lanes)([float(np.float32(number))] * lanes)
 
 
 def _shuffle(builder: Any, a: Value, b: Value, lanes: Iterable[int]) -> Value:
@@ -125,13 +127,12 @@ class Pointer:
 
     def load(self, lanes: int = WIDTH) -> Value:
         value = self.builder.load(self._as(ir.VectorType(self.element, lanes)), align=1)
-        floats = ir.VectorType(ir.FloatType(), lanes)
-        return value if value.type == floats else self.builder.uitofp(value, floats)
+        return value if value.type == _floats(lanes) else self.builder.uitofp(value, _floats(lanes))
 
-    def repeat(self, count: int = 1) -> Value:
+    def repeat(self, count: int = 1, lanes: int = WIDTH) -> Value:
         """A register that repeats the next `count` floats. Read as one integer, it is one load."""
         group = self.builder.load(self._as(ir.IntType(32 * count)), align=1)
-        return self.builder.bitcast(_splat(self.builder, group, WIDTH // count), _REGISTER)
+        return self.builder.bitcast(_splat(self.builder, group, lanes // count), _floats(lanes))
 
     def store(self, value: Value) -> None:
         self.builder.store(value, self._as(value.type), align=1)
@@ -148,8 +149,7 @@ class Vector:
     registers: Sequence[Value]
 
     def map(self, emit: Callable[..., Value], *others: "Vector | float") -> "Vector":
-        count = len(self.registers)
-        lists = [v.registers if isinstance(v, Vector) else [_constant(v)] * count for v in others]
+        lists = [(v if isinstance(v, Vector) else self._filled(v)).registers for v in others]
         return Vector(self.builder, [emit(*r) for r in zip(self.registers, *lists, strict=True)])
 
     def __add__(self, other: "Vector") -> "Vector":
@@ -181,9 +181,15 @@ class Vector:
 
     def low_bits_as_exponent(self) -> "Vector":
         """2 ** (k - 127), where k is the number in a lane's low bits."""
-        builder, integers = self.builder, ir.VectorType(_INT, WIDTH)
-        shifted = self.map(lambda x: builder.shl(builder.bitcast(x, integers), integers(23)))
-        return shifted.map(lambda x: builder.bitcast(x, _REGISTER))
+
+        def shift(x: Value) -> Value:
+            builder, integers = self.builder, ir.VectorType(_INT, x.type.count)
+            return builder.bitcast(builder.shl(builder.bitcast(x, integers), integers(23)), x.type)
+
+        return self.map(shift)
+
+    def _filled(self, number: float) -> "Vector":
+        return self.map(lambda x: _constant(number, x.type.count))
 
 
 class Sums:
@@ -282,23 +288,25 @@ class Tile:
                e0 e1 ... e15 | e16 ... e31 | e32 ... e47
         tail   a48 a49 b48 b49 c48 c49 d48 d49 e48 e49 ...      one register for the block
 
-    That is 16 registers, where a whole panel takes 20. AVX2 has fewer and shorter ones, so it
-    takes a panel in parts: 16 rows of the body and one of the tail at a time.
+    That is 16 registers, where a whole panel takes 20. AVX2 has fewer and shorter ones, so its
+    tiles take 16 rows each. The shuffles that fill a shared register would cost it more than they
+    save, so there the tail is a tile of its own, with half a register for each unit.
     """
 
     builder: Any
     units: int
     body_registers: int  # for each unit
-    tail_rows: int
-    part: Value
+    first_row: Value | int = 0
+    tail_rows: int = 0
+    lanes: int = WIDTH
 
     def zeros(self) -> Vector:
         count = self.units * self.body_registers + bool(self.tail_rows)
-        return Vector(self.builder, [_constant(-0.0)] * count)  # x + -0.0 is always x
+        return Vector(self.builder, [_constant(-0.0, self.lanes)] * count)  # x + -0.0 is always x
 
     def weights(self, first: Pointer, stride: int = 1) -> Vector:
         """One weight for each unit, `stride` apart in memory, in all that unit's lanes."""
-        each = [first.plus(unit, stride).repeat() for unit in range(self.units)]
+        each = [first.plus(unit, stride).repeat(lanes=self.lanes) for unit in range(self.units)]
         registers = [weight for weight in each for _ in range(self.body_registers)]
         if self.tail_rows:
             lanes = [unit * stride for unit in self._tail_units()]
@@ -308,20 +316,20 @@ class Tile:
 
     def rows(self, slot: Pointer) -> Vector:
         """One slot's values, for every unit alike."""
-        registers = [place.load() for place in self._body(slot)] * self.units
+        registers = [place.load(self.lanes) for place in self._body(slot)] * self.units
         if self.tail_rows:
-            registers.append(self._tail(slot).repeat(self.tail_rows))
+            registers.append(slot.plus(BODY).repeat(self.tail_rows))
         return Vector(self.builder, registers)
 
     def load(self, first: Pointer) -> Vector:
         """Each unit's own values, from slots that follow one another."""
         slots = [first.plus(unit, PANEL) for unit in range(self.units)]
-        registers = [place.load() for slot in slots for place in self._body(slot)]
+        registers = [place.load(self.lanes) for slot in slots for place in self._body(slot)]
         if self.tail_rows:
             tail = _constant(0)
             for unit, slot in enumerate(slots):
                 lanes = [i + WIDTH * (owner == unit) for i, owner in enumerate(self._tail_units())]
-                tail = _shuffle(self.builder, tail, self._tail(slot).repeat(self.tail_rows), lanes)
+                tail = _shuffle(self.builder, tail, slot.plus(BODY).repeat(self.tail_rows), lanes)
             registers.append(tail)
         return Vector(self.builder, registers)
 
@@ -333,7 +341,7 @@ class Tile:
         def compute(start: int, count: int) -> Sequence[Value]:
             return function(Vector(self.builder, vector.registers[start:][:count])).registers
 
-        tail = compute(self.units * self.body_registers, 1)
+        tail = compute(self.units * self.body_registers, 1)  # empty if there is none
         for unit in range(self.units):
             slot = first.plus(unit, PANEL)
             body = compute(unit * self.body_registers, self.body_registers)
@@ -341,7 +349,7 @@ class Tile:
                 place.store(register)
             if self.tail_rows:
                 lanes = range(unit * self.tail_rows, (unit + 1) * self.tail_rows)
-                self._tail(slot).store(_shuffle(self.builder, tail[0], tail[0], lanes))
+                slot.plus(BODY).store(_shuffle(self.builder, tail[0], tail[0], lanes))
             _fence(self.builder)
 
     def fma_of_bits(self, bits: Vector, weights: Vector, sums: Vector) -> Vector:
@@ -358,11 +366,8 @@ class Tile:
         return Vector(builder, registers)
 
     def _body(self, slot: Pointer) -> list[Pointer]:
-        first = slot.plus(self.part, self.body_registers * WIDTH)
-        return [first.plus(register, WIDTH) for register in range(self.body_registers)]
-
-    def _tail(self, slot: Pointer) -> Pointer:
-        return slot.plus(BODY).plus(self.part, self.tail_rows)
+        first = slot.plus(self.first_row)
+        return [first.plus(register, self.lanes) for register in range(self.body_registers)]
 
     def _tail_units(self) -> list[int]:
         """The unit in each lane of the tail's register. Spare lanes repeat the last."""
@@ -372,10 +377,14 @@ class Tile:
 def _each_tile(builder: Any, units: Value, tail: int) -> Iterator[Tile]:
     """Write the loop's body so that it runs on tiles that cover a block's panel."""
     rows = BODY if tail else PANEL
-    parts = 1 if _AVX512 else rows // (2 * WIDTH)
     for size in _each_size(builder, units):
-        with _loop(builder, parts) as part:
-            yield Tile(builder, size, rows // parts // WIDTH, math.ceil(tail / parts), part)
+        if _AVX512:
+            yield Tile(builder, size, rows // WIDTH, tail_rows=tail)
+            continue
+        with _loop(builder, rows, 2 * WIDTH) as row:
+            yield Tile(builder, size, 2, first_row=row)
+        if tail:
+            yield Tile(builder, size, 1, first_row=BODY, lanes=WIDTH // 2)
 
 
 def _rows_in_panel(tail: int) -> int:
@@ -403,12 +412,14 @@ def _forward_block(
     after_biases = weights.plus(BLOCK)
     for tile in _each_tile(builder, units, tail):
         sums = Sums(tile.weights(weights))
-        # AVX2 has no masks.
-        with builder.if_else(inputs_are_bits if _AVX512 else cgutils.false_bit) as (bits, numbers):
-            with bits:
-                add_inputs(tile, sums, tile.fma_of_bits)
-            with numbers:
-                add_inputs(tile, sums, Vector.fma)
+        if _AVX512:
+            with builder.if_else(inputs_are_bits) as (bits, numbers):
+                with bits:
+                    add_inputs(tile, sums, tile.fma_of_bits)
+                with numbers:
+                    add_inputs(tile, sums, Vector.fma)
+        else:  # AVX2 has no masks.
+            add_inputs(tile, sums, Vector.fma)
         tile.store(target, sums.get(), _sigmoid)
 
 
@@ -526,7 +537,7 @@ def _output_deltas(
 ) -> None:
     """deltas = step * (outputs - labels) in the first `rows` lanes, and zero in the others."""
     for lane in range(0, _rows_in_panel(tail), WIDTH):
-        lanes = _REGISTER([float(lane + i) for i in range(WIDTH)])
+        lanes = _floats(WIDTH)([float(lane + i) for i in range(WIDTH)])
         used = builder.fcmp_ordered("<", lanes, _splat(builder, rows))
         error = builder.fsub(outputs.plus(lane).load(), labels.plus(lane).load())
         error = builder.select(used, error, _constant(0))
