@@ -25,6 +25,7 @@ def test_a_proof_needs_no_baseline_and_a_refutation_fails_even_with_one(project)
     assert refuted.status == 1
     for text in (refuted.output, project.read("out/summary.md")):
         assert "adult: refuted" in text and "age=17 local=1: rule False, model True" in text
+    assert refuted.output.count("\nthe whole decision: refuted") == 1
     assert "refuted: adult, the whole decision; proved: local" in project.read("out/report.html")
     assert project.report() == 1
 

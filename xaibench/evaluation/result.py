@@ -100,9 +100,14 @@ class Result(Scorecard):
         if unchecked := requirements.unchecked(self):
             failures.append(f"no requirement covers {', '.join(unchecked)}")
         if failures:
-            details = self.details([breach.place.rule for breach in breaches])
-            raise AssertionError("\n\n".join(["\n".join(failures), *details]))
+            rules = [breach.place.rule for breach in breaches]
+            raise AssertionError(self.failure_text(failures, rules))
         return self
+
+    def failure_text(self, failures: list[str], rules: list[str]) -> str:
+        """These lines, then the details on these rules that the lines do not already give."""
+        details = [paragraph for paragraph in self.details(rules) if paragraph not in failures]
+        return "\n\n".join(["\n".join(failures), *details])
 
     @property
     def headline(self) -> str:

@@ -220,5 +220,5 @@ class Rationale:
             advice = f"Record a baseline: {shlex.join(words)} --xai-update"
         else:
             advice = f"Rerun: {shlex.join(words)}" + " --xai-update" * self._options.update
-        parts = ["\n".join(verdict.failures), *result.details(verdict.failed_rules), advice]
-        return printable("\n\n".join(parts))
+        text = result.failure_text(verdict.failures, verdict.failed_rules)
+        return printable(f"{text}\n\n{advice}")
