@@ -56,14 +56,15 @@ class _Search:
         most = min(MOST_PER_RULE, max(FEWEST_PER_RULE, MOST_ROWS // len(seen)))
         picks = [rng.permutation(len(answers))[:most] for _, answers in seen.values()]
         parts = [rows.take(picked) for (rows, _), picked in zip(seen.values(), picks, strict=True)]
+        answers = np.concatenate([a[p] for (_, a), p in zip(seen.values(), picks, strict=True)])
+        # The rows that edits are chosen on come first, so that a slice picks them.
+        fresh = rng.random(len(answers)) >= 0.5
+        order, self.choosing = np.argsort(fresh, kind="stable"), slice(np.count_nonzero(~fresh))
         self.columns = {
-            v: np.concatenate([rows[v] for rows in parts]) for v in policy.rule_variables
+            v: np.concatenate([rows[v] for rows in parts])[order] for v in policy.rule_variables
         }
-        self.answers = np.concatenate(
-            [a[p] for (_, a), p in zip(seen.values(), picks, strict=True)]
-        )
-        self.set_of_row = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-        self.choosing = rng.random(len(self.answers)) < 0.5
+        self.answers, self.fresh = answers[order], fresh[order]
+        self.set_of_row = np.repeat(np.arange(len(parts)), list(map(len, parts)))[order]
         self.truths = policy.truths(self.columns)
         self.by_rule = policy.decide(self.truths)
         self.edits: dict[str, list[Edit]] = {name: [] for name in seen}
@@ -76,10 +77,13 @@ class _Search:
 
     def best_edit(self, name: str) -> tuple[Edit | None, int]:
         """A later, more elaborate edit must clearly beat the simpler ones before it."""
-        if_true, if_false = (self.policy.decide_if(name, t, self.truths) for t in (True, False))
-        counted = self.choosing & ((if_true == self.answers) != (if_false == self.answers))
-        counted = np.flatnonzero(counted & (if_true != if_false))
-        wanted = (if_true == self.answers)[counted]
+        truths = {other: truth[self.choosing] for other, truth in self.truths.items()}
+        if_true, if_false = (
+            self.policy.decide_if(name, truth, truths) == self.answers[self.choosing]
+            for truth in (True, False)
+        )
+        counted = np.flatnonzero(if_true != if_false)
+        wanted = if_true[counted]
         best, gain, right = None, 0, self.truths[name][counted] == wanted
         if np.count_nonzero(~right) <= SMALLEST_Z**2:
             return None, 0
@@ -100,7 +104,7 @@ class _Search:
         faulty = ", ".join(f"`{name}`" for name, edits in self.edits.items() if edits)
         found = {}
         for number, (name, edits) in enumerate(self.edits.items()):
-            fresh = np.flatnonzero(~self.choosing & (self.set_of_row == number))
+            fresh = np.flatnonzero(self.fresh & (self.set_of_row == number))
             agreement = self._agreement(edited, fresh)
             gained = agreement - self._agreement(self.by_rule, fresh)
             if agreement < GOOD_FIT:

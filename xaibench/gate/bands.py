@@ -126,8 +126,9 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     setup: Setup = Setup()
 
     def __post_init__(self) -> None:
-        for (place, metric), band in self.keyed.items():
+        for rule, test_set, metric, band in self._listed():
             if band and not -1e6 < band.low <= band.centre <= band.high < 1e6:
+                place = Place(rule, test_set)
                 raise ValueError(f"the band on {metric} of {place} is not [low, centre, high]")
 
     @classmethod
@@ -152,12 +153,13 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def keyed(self) -> dict[Key, Band | None]:
-        return {
-            (Place(rule, test_set), metric): band
-            for rule, sets in self.bands.items()
-            for test_set, metrics in sets.items()
-            for metric, band in metrics.items()
-        }
+        return {(Place(rule, name), metric): band for rule, name, metric, band in self._listed()}
+
+    def _listed(self) -> Iterator[tuple[str, str, str, Band | None]]:
+        for rule, sets in self.bands.items():
+            for test_set, metrics in sets.items():
+                for metric, band in metrics.items():
+                    yield rule, test_set, metric, band
 
     def describes(self, result: Result) -> bool:
         """Whether this entry was recorded for the Result's problem."""

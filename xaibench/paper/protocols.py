@@ -1,6 +1,7 @@
 """A run's Results, placed in the paper's grid and seen under each protocol."""
 
-from collections import defaultdict
+from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
 from xaibench.evaluation.result import Result
@@ -37,43 +38,62 @@ class Point(NamedTuple):
     accuracies: list[float]
 
 
+Family = tuple[str, ...]
+
+
 class Grid:
+    """A `view` of it is an experiment's name, or a protocol for pairs."""
+
     def __init__(self, run: Run) -> None:
-        self._found: dict[tuple[str, str], list[tuple[Case, Result]]] = defaultdict(list)
+        self._found: dict[tuple[str, str], dict[Family, list[tuple[Case, Result]]]] = {}
         for result in run.results:
             if result.case and (slot := slots().get(result.case)):
-                self._found[slot.experiment, slot.case.model].append((slot.case, result))
-        self._full: dict[str, list[Case]] = {}
+                families = self._found.setdefault((slot.experiment, slot.case.model), {})
+                families.setdefault(slot.case.family, []).append((slot.case, result))
+        self._points: dict[tuple[str | Protocol, str, Family], list[Point]] = {}
 
     def models(self, *experiments: str) -> list[str]:
         return [
             model
             for model in (*PAPER_MODELS, CUSTOM)
-            if any(self._found[experiment, model] for experiment in experiments)
+            if any((experiment, model) in self._found for experiment in experiments)
         ]
 
-    def points(self, view: str | Protocol, model: str, family: tuple[str, ...]) -> list[Point]:
-        """`view` is an experiment's name, or a protocol for pairs."""
-        protocol = view if isinstance(view, Protocol) else Protocol(view, view, view)
-        points = []
-        for case, result in self._found[protocol.experiment, model]:
-            if case.family == family and protocol.includes(case):
-                shares = {name: score.metrics["accuracy"] for name, score in result.scores.items()}
-                if protocol is AS_PUBLISHED:
-                    shares = result.extra[WRONG_LABELS]
-                points.append(Point(case, result, [100 * shares[n] for n in (GENERAL, *family)]))
-        return points
+    def points(self, view: str | Protocol, model: str, family: Family) -> list[Point]:
+        if (view, model, family) not in self._points:
+            protocol = _protocol(view)
+            self._points[view, model, family] = [
+                Point(case, result, _accuracies(protocol, result, (GENERAL, *family)))
+                for case, result in self._found.get((protocol.experiment, model), {}).get(
+                    family, ()
+                )
+                if protocol.includes(case)
+            ]
+        return self._points[view, model, family]
 
-    def extent(self, view: str | Protocol, model: str, *families: tuple[str, ...]) -> str:
+    def extent(self, view: str | Protocol, model: str, *families: Family) -> str:
         """How much of the full grid there is: "486 cases", or "8 of 486 cases"."""
-        protocol = view if isinstance(view, Protocol) else Protocol(view, view, view)
-        key = protocol.experiment
-        if key not in self._full:
-            self._full[key] = cases(protocol.experiment, "full", custom=True)
-        total = sum(c.family in families and protocol.includes(c) for c in self._full[key])
+        total = sum(_sizes(_protocol(view))[family] for family in families)
         count = sum(len(self.points(view, model, family)) for family in families)
         return f"{total:,} cases" if count == total else f"{count:,} of {total:,} cases"
 
 
-def family_name(family: tuple[str, ...]) -> str:
+def _protocol(view: str | Protocol) -> Protocol:
+    return view if isinstance(view, Protocol) else Protocol(view, view, view)
+
+
+def _accuracies(protocol: Protocol, result: Result, names: tuple[str, ...]) -> list[float]:
+    if protocol is AS_PUBLISHED:
+        return [100 * result.extra[WRONG_LABELS][name] for name in names]
+    return [100 * result.scores[name].metrics["accuracy"] for name in names]
+
+
+@cache
+def _sizes(protocol: Protocol) -> Counter[Family]:
+    """One model's cases in each family of the full grid."""
+    every = cases(protocol.experiment, "full", custom=True)
+    return Counter(case.family for case in every if protocol.includes(case))
+
+
+def family_name(family: Family) -> str:
     return ", ".join(KINDS[kind] for kind in family)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +25,15 @@ Address = tuple[str, str]
 def address(node: pytest.Item | pytest.Collector) -> Address:
     chain = node.listchain()
     file = max((i for i, each in enumerate(chain) if isinstance(each, pytest.File)), default=0)
-    return from_root(node.config, node.path), "::".join(each.name for each in chain[file + 1 :])
+    return from_root(node.config.rootpath, node.path), "::".join(
+        each.name for each in chain[file + 1 :]
+    )
 
 
-def from_root(config: pytest.Config, path: Path) -> str:
+@cache
+def from_root(root: Path, path: Path) -> str:
     try:
-        return Path(os.path.relpath(path, config.rootpath)).as_posix()
+        return Path(os.path.relpath(path, root)).as_posix()
     except ValueError:  # Another drive, on Windows.
         return path.as_posix()
 

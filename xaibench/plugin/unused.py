@@ -104,7 +104,7 @@ def _stored(config: pytest.Config) -> Iterator[Stored]:
     for folder in sorted({(config.rootpath / file).parent for file in survey.tests}):
         for path in sorted(folder.glob(f"*{options.SUFFIX}")):
             owner = path.with_name(path.name.removesuffix(options.SUFFIX) + ".py")
-            file = from_root(config, owner)
+            file = from_root(config.rootpath, owner)
             if file in survey.tests or not owner.exists():
                 # Without an owner, it may be another tool's file, or one for --xai-baseline.
                 with suppress(pytest.UsageError):
