@@ -1,1 +1,1 @@
-"""Models meet rows: evaluate, audit and repair, and the Result that they give."""
+"""Models meet rows: plan, evaluate and audit, and the Result that they give."""

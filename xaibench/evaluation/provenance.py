@@ -3,7 +3,7 @@
 import hashlib
 import platform
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "numba")
@@ -14,14 +14,6 @@ def versions() -> dict[str, str]:
     python = ".".join(platform.python_version_tuple()[:2])
     found = {"python": python, "xaibench": version("xaibench")}
     return found | {name: version(name) for name in LIBRARIES}
-
-
-@cache
-def torch_version() -> str | None:
-    try:
-        return version("torch")
-    except PackageNotFoundError:
-        return None
 
 
 @cache

@@ -8,7 +8,7 @@ from xaibench.checks import share
 from xaibench.evaluation.scorecard import Place, Scorecard
 from xaibench.evaluation.verdicts import PROOF, PROVED, subject_of
 from xaibench.rules import EDGES, GENERAL, REAL, SPECIFIC
-from xaibench.rules.scores import BALANCED_ACCURACY, Fraction, Score
+from xaibench.rules.scores import BALANCED_ACCURACY, Score
 from xaibench.text import percent
 
 PerRule = float | Mapping[str, float] | None
@@ -135,7 +135,7 @@ def _misses(place: Place, score: Score, gap: float | None, limits: _Limits) -> I
     needed = score.needs_rows or limits != (None, None, None)
     if place.test_set == SPECIFIC and score.followed is None and needed:
         yield "no row could test it"
-    wrong = Fraction(score.errors, score.rows)
+    wrong = score.wrong_rows
     for metric, value, side, limit, counted in (
         (score.metric.name, score.followed, "below", floor, wrong),
         ("gap", gap, "above", max_gap, wrong),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from xaibench.data.background import MIN_ROWS
 from xaibench.data.draws import Draws
 from xaibench.data.rows import Rows
 from xaibench.diagnosis.diagnose import diagnose
@@ -21,10 +22,10 @@ from xaibench.logic.expressions import UNKNOWN, Array
 from xaibench.logic.policy import REFUSED
 from xaibench.logic.variables import Number
 from xaibench.rules import GENERAL, RULE_SETS
-from xaibench.rules.conditional import confusion, refusals
+from xaibench.rules.conditional import confusion
 from xaibench.rules.problem import Problem
 from xaibench.rules.rule import Answered, Answers, Probes
-from xaibench.rules.scores import AnyScore
+from xaibench.rules.scores import AnyScore, Confusion, Fraction, Refusals
 
 GENERAL_SET = Place(GENERAL, GENERAL)
 
@@ -54,15 +55,16 @@ def result_of(
         return list(map(interview.answers, pieces))
 
     facts = None if draws.background is None else _facts(draws.background, general)
-    known = _with_known_outcome(general)
-    general_score = confusion(known) if problem.gives_labels else refusals(general)
+    overall = general_score(general)
+    if isinstance(overall, Refusals) and problem.conditions:
+        _require_acceptances(overall.accepted or 0, overall.rows)
     return Result(
         problem=problem.name,
         identity=problem.identity,
         stream_key=problem.stream_key,
         model=interview.model.name if interview.model else "answers",
         seed=draws.seed,
-        general=replace(general_score, background_rows=general_score.rows if facts else None),
+        general=replace(overall, background_rows=overall.rows if facts else None),
         specific=scores["specific"],
         near=scores["near"],
         real=scores["real"],
@@ -71,7 +73,7 @@ def result_of(
         background=facts,
         background_left_out=facts.unknown if facts else None,
         notes=(
-            *hints(problem, known, by_rule, interview.answers),
+            *hints(problem, _with_known_outcome(general), by_rule, interview.answers),
             *(note for probes in sets.values() for note in probes.notes),
         ),
         settings=dict(settings),
@@ -79,6 +81,16 @@ def result_of(
         seconds=time.perf_counter() - started,
         versions=dict(versions()),
     )
+
+
+def general_score(general: Answered) -> Confusion | Refusals:
+    rows = general.probes.rows
+    if rows.policy.gives_labels:
+        return confusion(_with_known_outcome(general))
+    accepted = general.answers.outcomes == len(rows.policy.labels) - 1
+    breaking = rows.outcomes == REFUSED
+    breaches = Fraction(int((accepted & breaking).sum()), int(breaking.sum()))
+    return Refusals(rows=len(rows), breaches=breaches, accepted=int(accepted.sum()))
 
 
 def mistakes(
@@ -94,6 +106,14 @@ def mistakes(
             expected = probes.rows.outcomes
             demanded = expected != UNKNOWN if problem.gives_labels else expected == REFUSED
             yield place, answered, demanded & (answered.answers.outcomes != expected), expected
+
+
+def _require_acceptances(accepted: int, rows: int) -> None:
+    if accepted < min(MIN_ROWS, rows / 50):
+        raise ValueError(
+            f"too few rows that the model accepts: {accepted} of {rows:,}. "
+            "Only those can show whether breaking a condition changes its answer"
+        )
 
 
 def _answered(probes: Probes, interview: Interview) -> Answered:

@@ -8,7 +8,7 @@ from xaibench.evaluation.scorecard import Place
 from xaibench.gate.bands import Entry, Reading, figures, places_of, readings
 from xaibench.gate.confirmation import FURTHER_SEEDS, Retrain, confirmed
 from xaibench.rules import REAL, SPECIFIC
-from xaibench.rules.scores import Fraction, Score
+from xaibench.rules.scores import Score
 
 REASONS_SHOWN = 5
 
@@ -118,15 +118,9 @@ def _confirm(verdict: Verdict, result: Result, misses: list[Reading], retrain: R
         verdict.notes.append(f"outside a band, but not on every further seed: {places_of(excused)}")
 
 
-def wrong_rows(score: Score) -> Fraction:
-    """The errors, of the rows on which there could be one."""
-    counted = sum(each.whole for each in score.mistakes) if score.mistakes else score.rows
-    return Fraction(score.errors, counted)
-
-
 def _describe(reading: Reading, score: Score) -> str:
     place, metric, value, band = reading
     rows = "real rows" if place.test_set == REAL else "rows"
     steady = metric.direction == "steady"
-    counts = f"{score.rows:,} {rows}" if steady else f"{wrong_rows(score)} {rows} wrong"
+    counts = f"{score.rows:,} {rows}" if steady else f"{score.wrong_rows} {rows} wrong"
     return f"{place}: {metric.name} {band.miss(value)} ({counts})"

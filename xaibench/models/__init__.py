@@ -1,1 +1,1 @@
-"""The paper's two models and an adapter for torch, all as scikit-learn binary classifiers."""
+"""`Model`, which calls any library's, and our own classifiers: the paper's two, and torch's."""

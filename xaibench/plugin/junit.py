@@ -6,7 +6,6 @@ import pytest
 from _pytest.junitxml import xml_key
 
 from xaibench.evaluation.result import Result
-from xaibench.gate.verdict import wrong_rows
 from xaibench.reports.results import Record
 from xaibench.reports.tables import printable
 from xaibench.rules import GENERAL, SPECIFIC
@@ -31,7 +30,7 @@ def _properties(result: Result) -> Iterator[tuple[str, str]]:
         for metric, value in score.metrics.items():
             yield f"{prefix}.{metric.replace(' ', '_')}", f"{value:.6f}"
         yield f"{prefix}.wrong", str(score.errors)
-        yield f"{prefix}.rows", str(wrong_rows(score).whole)
+        yield f"{prefix}.rows", str(score.wrong_rows.whole)
     if result.gap is not None:
         yield "gap", f"{result.gap:.6f}"
     yield "worst", result.worst

@@ -9,15 +9,13 @@ from xaibench.data.recipes import DEFAULT_RECIPE
 from xaibench.evaluation.interview import Interview
 from xaibench.evaluation.scorecard import Place
 from xaibench.evaluation.scoring import GENERAL_SET
-from xaibench.logic.expressions import UNKNOWN
-from xaibench.logic.policy import REFUSED
 from xaibench.models.model import Model
 from xaibench.proof.limits import Clock
 from xaibench.rules import RULE_SETS
-from xaibench.rules.conditional import Conditional, confusion
+from xaibench.rules.conditional import Conditional
 from xaibench.rules.problem import Problem
-from xaibench.rules.rule import Answered, Answers, Probes
-from xaibench.rules.scores import AnyScore, Fraction, Refusals, Tally
+from xaibench.rules.rule import Answered, Probes
+from xaibench.rules.scores import AnyScore, Tally
 
 ROWS = 1_000
 
@@ -42,17 +40,6 @@ def scores_of(problem: Problem, seen: dict[Place, Answered]) -> dict[str, dict[s
         if name in problem.rules:
             scores[test_set][name] = problem.rules[name].score(answered)
     return scores
-
-
-def general_score(problem: Problem, general: Answered) -> AnyScore:
-    """Unlike an audit, a proof needs no row that the model accepts."""
-    rows, said = general.probes.rows, general.answers.outcomes
-    if problem.gives_labels:
-        known = rows.outcomes != UNKNOWN
-        return confusion(Answered(general.probes.take(known), Answers(said[known])))
-    accepted, breaking = said == len(problem.labels) - 1, rows.outcomes == REFUSED
-    breaches = Fraction(int((accepted & breaking).sum()), int(breaking.sum()))
-    return Refusals(rows=len(rows), breaches=breaches, accepted=int(accepted.sum()))
 
 
 def _sets(problem: Problem, draws: Draws) -> Iterator[dict[Place, Probes]]:

@@ -14,11 +14,11 @@ from xaibench.data.frames import stacked, user_frame
 from xaibench.data.reading import label_series
 from xaibench.evaluation.provenance import versions
 from xaibench.evaluation.result import Result
-from xaibench.evaluation.scoring import GENERAL_SET
+from xaibench.evaluation.scoring import GENERAL_SET, general_score
 from xaibench.evaluation.verdicts import Status, Verdict, overall
 from xaibench.models.model import Model
 from xaibench.proof.examples import finding
-from xaibench.proof.first_look import first_look, general_score, scores_of
+from xaibench.proof.first_look import first_look, scores_of
 from xaibench.proof.limits import Clock
 from xaibench.proof.prover import Prover
 from xaibench.proof.shrinking import shrunk
@@ -124,7 +124,7 @@ def prove(
             wrong = claim.probes(shrunk(claim, wrong[:examples], clock))
         found[name] = wrong, (claim or problem.rules[name]).expected(wrong.rows)
 
-    general = general_score(problem, seen[GENERAL_SET])
+    general = general_score(seen[GENERAL_SET])
     refuses_all = getattr(general, "accepted", None) == 0
     result = Result(
         problem=problem.name,

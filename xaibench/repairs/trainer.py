@@ -87,19 +87,8 @@ class Trainer:
             parts = [
                 (rows.take(m), codes[m]) for (rows, codes), m in zip(parts, masks, strict=True)
             ]
-        X = _stacked_alike([rows.frame() for rows, _ in parts if len(rows)])
+        X = stacked([rows.frame() for rows, _ in parts if len(rows)])
         y = label_series(self._problem.labels, np.concatenate([codes for _, codes in parts]))
         if history and history.label_type.kind in "biuf":
             y = y.astype(history.label_type)
         return X, y
-
-
-def _stacked_alike(frames: list[Any]) -> Any:
-    """Added rows can bring a declared category that the user's lack. pandas would drop the type."""
-    if isinstance(frames[0], pd.DataFrame):
-        for name in frames[0].select_dtypes("category"):
-            listed = dict.fromkeys(c for frame in frames for c in frame[name].cat.categories)
-            if len(listed) > len(frames[0][name].cat.categories):
-                for frame in frames:
-                    frame[name] = frame[name].cat.set_categories(list(listed))
-    return stacked(frames)

@@ -6,7 +6,6 @@ from xaibench.diagnosis.findings import Finding, spell_value
 from xaibench.evaluation.result import Result
 from xaibench.evaluation.scorecard import Place
 from xaibench.evaluation.verdicts import PROOF, PROVED, subject_of
-from xaibench.gate.verdict import wrong_rows
 from xaibench.reports.results import Record
 from xaibench.reports.tables import shortened
 from xaibench.rules import GENERAL, RULE_SETS
@@ -76,7 +75,7 @@ def _proof(result: Result, rule: str) -> list[Cell]:
 def _scored(score: Score | None, failed: bool) -> Cell:
     if score is None or score.followed is None:
         return Cell("-", "no rows" if score else "", "failed" if failed else "")
-    text, detail = f"{percent(score.followed)}%", f"{wrong_rows(score)} wrong"
+    text, detail = f"{percent(score.followed)}%", f"{score.wrong_rows} wrong"
     if failed:
         return Cell(text, f"failed: {detail}", "failed")
     return Cell(text, detail, "" if score.errors else "clean")

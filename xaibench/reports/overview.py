@@ -7,7 +7,6 @@ from typing import get_args
 from xaibench.evaluation.result import EXPLAINED_RULES, Result
 from xaibench.evaluation.scorecard import Place
 from xaibench.gate.bands import readings
-from xaibench.gate.verdict import wrong_rows
 from xaibench.reports import suites
 from xaibench.reports.results import INTERRUPTED, Outcome, Record, Run
 from xaibench.reports.tables import Table, shortened
@@ -105,7 +104,7 @@ def weakest_table(records: Sequence[Record], heading: str) -> Table:
         places, changes = result.places, _changes(record)
         for place in _weakest_places(result):
             gap = None if place.rule == GENERAL else result.gap_of(*place)
-            figures = [percent(places[place].followed), str(wrong_rows(places[place]))]
+            figures = [percent(places[place].followed), str(places[place].wrong_rows)]
             figures += [percent(gap), changes.get(place, "-"), _decides(result, place.rule)]
             rows.append([name, shortened(str(place)), *figures])
             name = ""

@@ -1,4 +1,4 @@
-"""What is true: variables, conditions, the kinds of rule, and the Problem that joins them."""
+"""The kinds of rule, the scores that they give, and the Problem that joins them."""
 
 GENERAL = "general"
 """The general test set's name, which no rule may take."""

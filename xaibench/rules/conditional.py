@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xaibench.data.background import MIN_ROWS, Focus
+from xaibench.data.background import Focus
 from xaibench.data.brinks import Brinks
 from xaibench.data.draws import Draws, size_of
 from xaibench.data.edges import edge_rows
@@ -192,20 +192,6 @@ def confusion(answered: Answered) -> Confusion:
         natural_shares=answered.probes.natural_shares,
         ordered=rows.policy.ordered,
     )
-
-
-def refusals(answered: Answered) -> Refusals:
-    """The general score where rules give no labels."""
-    rows = answered.probes.rows
-    accepted = answered.answers.outcomes == len(rows.policy.labels) - 1
-    breaking = rows.outcomes == REFUSED
-    if rows.policy.conditions and accepted.sum() < min(MIN_ROWS, len(rows) / 50):
-        raise ValueError(
-            f"too few rows that the model accepts: {accepted.sum()} of {len(rows):,}. "
-            "Only those can show whether breaking a condition changes its answer"
-        )
-    breaches = Fraction(int((accepted & breaking).sum()), int(breaking.sum()))
-    return Refusals(rows=len(rows), breaches=breaches, accepted=int(accepted.sum()))
 
 
 def require_possible(

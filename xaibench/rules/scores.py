@@ -103,6 +103,12 @@ class Score(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag_f
         return sum(each.part for each in self.mistakes)
 
     @property
+    def wrong_rows(self) -> Fraction:
+        """The errors, of the rows on which there could be one."""
+        counted = sum(each.whole for each in self.mistakes) if self.mistakes else self.rows
+        return Fraction(self.errors, counted)
+
+    @property
     def accuracy(self) -> float | None:
         return self.metrics.get(ACCURACY)
 
