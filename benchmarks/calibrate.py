@@ -80,7 +80,7 @@ def _bands(centre: np.ndarray, alike: np.ndarray) -> list[Band | None]:
         low[:2] = np.maximum(low[:2], CHANCE + CLEAR_OF_CHANCE)
     elif centre[0] < CHANCE - 2 * CLEAR_OF_CHANCE:
         high[:2] = np.minimum(high[:2], CHANCE - CLEAR_OF_CHANCE)
-    bands = map(rounded_band, low, centre, high)
+    bands = map(rounded_band, low, centre, high, strict=True)
     return [None if band.admits_everything else _shortened(band) for band in bands]
 
 

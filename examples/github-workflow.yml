@@ -13,7 +13,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.14"
       # requirements.txt lists xaibench by its git URL or as a wheel.
       - run: pip install -r requirements.txt
       - run: pytest --xai-report=report

@@ -15,7 +15,7 @@ import xaibench as xb
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-QUOTED_WITH = {"numpy": "2.4.", "scikit-learn": "1.9.", "lightgbm": "4.7."}
+QUOTED_WITH = {"numpy": "2.5.", "scikit-learn": "1.10.", "lightgbm": "4.7."}
 
 
 def blocks(page, language):

@@ -37,7 +37,7 @@ class Join(NamedTuple):
     """True when at least `needed` parts are."""
 
     needed: int
-    parts: tuple["Test | Join", ...]
+    parts: tuple[Test | Join, ...]
 
 
 def holds(node: Test | Join, rows: Any) -> Any:

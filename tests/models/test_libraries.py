@@ -3,13 +3,16 @@
 import subprocess
 import sys
 
+import catboost
 import lightgbm
 import numpy as np
+import onnxruntime
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import xgboost
+from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -22,15 +25,8 @@ from sklearn.tree import DecisionTreeClassifier
 import xaibench as xb
 from xaibench.models.training import fit, fresh_copy
 
-# These have no wheels yet for the newest Python.
-catboost, onnxruntime = pytest.importorskip("catboost"), pytest.importorskip("onnxruntime")
 torch, nn = pytest.importorskip("torch"), pytest.importorskip("torch.nn")
 skorch = pytest.importorskip("skorch")
-
-
-def to_onnx(*arguments, **options):
-    # skl2onnx imports names that the newest scikit-learn has removed.
-    return pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(*arguments, **options)
 
 
 age, grade = xb.Integer("age years", 0, 100), xb.Category("grade", [1, 2, 3, 4, 5])

@@ -4,8 +4,6 @@ import pytest
 
 from tests.projects import UPDATE
 
-needs_subtests = pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came in pytest 9")
-
 ROUTES = {
     "subtests": """
         def test_it(rationale, subtests):
@@ -60,9 +58,7 @@ ROUTES = {
 }
 
 
-@pytest.mark.parametrize(
-    "route", [pytest.param(r, marks=needs_subtests if r == "subtests" else ()) for r in ROUTES]
-)
+@pytest.mark.parametrize("route", ROUTES)
 def test_each_call_is_recorded_and_gated(project, route):
     project.write(ROUTES[route])
     recorded = project.run(*UPDATE)

@@ -2,7 +2,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -142,7 +141,6 @@ WITH_LABELS_OF_THEIR_OWN = {
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.skipif(sklearn.__version__.startswith("1.6."), reason="its checks pick other labels")
 def test_scikit_learns_checks():
     rare = xb.Problem({"rare": xb.Real("x0", -999, 999) < 500}, sufficient=False, labels=(0, 1))
     results = check_estimator(OnArrays(rare, DecisionTreeClassifier(random_state=0)), on_fail=None)

@@ -1,7 +1,5 @@
 """Rows built on existing ones, so that a model is probed near its own data."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

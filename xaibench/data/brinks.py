@@ -4,8 +4,6 @@ Every atom gets rows on which it alone tips the condition, so no branch of a rul
 another. The rules label each row afterwards. A badly placed row can be wasted, but never wrong.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

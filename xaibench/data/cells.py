@@ -1,7 +1,5 @@
 """Stored values written as cells that look like the others in a user's column."""
 
-from __future__ import annotations
-
 import datetime
 import re
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Every set of rows that a problem, a seed and an optional background give."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Edge sets: exact values that no random draw would hit, each tried in every group of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 A column's type gives way only to a value that it cannot hold: an empty cell, or a new category.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -147,7 +145,7 @@ class UserFrame:
         cells = self.series(name, rows)
         try:
             return pd.factorize(cells)
-        except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
+        except TypeError, NotImplementedError:  # Lists and dicts have no hash.
             return pd.factorize(pd.Series([repr(np.array(c, object).tolist()) for c in cells]))
 
 

@@ -1,7 +1,5 @@
 """Variables read off a frame, so that nobody has to declare them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NoReturn
@@ -79,7 +77,7 @@ def _variable(name: str, cells: pd.Series[Any]) -> Variable:
     if cells.dtype.kind not in "biufM":
         try:
             values = pd.Series(cells.cat.categories if listed else values.unique(), dtype=object)
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             _refuse(name, "holds lists or records")
         blank = np.array([isinstance(cell, str) and not cell.strip() for cell in values], bool)
         values, missing = values[~blank], missing or bool(blank.any())

@@ -1,7 +1,5 @@
 """Users' frames and labels, checked and turned into the problem's terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any

@@ -1,7 +1,5 @@
 """Rows of a problem: picks from a base of real or generated rows, with some values changed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any

@@ -4,8 +4,6 @@ The rules are edited, one small change at a time, for as long as that brings the
 model. Edits are chosen on half of the test rows, and agreement is measured on the other half.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Each rule's Finding, from the answers to its test sets and a few further questions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """What diagnosis finds, as plain data that can say itself in words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal

@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Generator, Sequence
 from itertools import islice
-from typing import TypeVar
 
 from xaibench.data.rows import Rows
 from xaibench.rules.rule import Answers
 
-T = TypeVar("T")
-
-Inquiry = Generator[list[Rows], list[Answers], T]
+type Inquiry[T] = Generator[list[Rows], list[Answers], T]
 """Yields rows, is sent their answers, and returns what it found.
 
 An answer is UNKNOWN where the budget is spent or the model is not at hand.
 """
 
 
-def together(inquiries: Sequence[Inquiry[T]]) -> Inquiry[list[T]]:
+def together[T](inquiries: Sequence[Inquiry[T]]) -> Inquiry[list[T]]:
     found: dict[int, T] = {}
     replies: dict[int, list[Answers] | None] = dict.fromkeys(range(len(inquiries)))
     while True:
@@ -32,7 +29,7 @@ def together(inquiries: Sequence[Inquiry[T]]) -> Inquiry[list[T]]:
         replies = {number: list(islice(answers, len(asked))) for number, asked in questions.items()}
 
 
-def conduct(inquiry: Inquiry[T], ask: Callable[[list[Rows]], list[Answers]]) -> T:
+def conduct[T](inquiry: Inquiry[T], ask: Callable[[list[Rows]], list[Answers]]) -> T:
     try:
         questions = next(inquiry)
         while True:

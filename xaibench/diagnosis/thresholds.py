@@ -1,7 +1,5 @@
 """The rule's thresholds, and where a model really switches."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

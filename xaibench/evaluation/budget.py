@@ -1,7 +1,5 @@
 """Fitting a plan's test sets into a budget of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The generated sets as DataFrames, for any model in any language."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Asking a model about rows: each different row once, in few calls, and within a budget."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """A Plan: every row to ask a model about, fixed before any answer is known."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A model's scores on every test set, and how they compare."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

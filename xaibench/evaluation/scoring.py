@@ -1,7 +1,5 @@
 """From a model's answers to a Result."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """What a proof found, as plain data that can say itself in words."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Final, Literal

@@ -1,7 +1,5 @@
 """Test whether the explanations of a model's refusals name the rules' own reasons."""
 
-from __future__ import annotations
-
 import time
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Attributions as explainers return them, checked and summed back to the user's own columns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -78,7 +76,7 @@ def encoded_names(estimator: Any, columns: list[Any]) -> list[Any] | None:
         return None
     try:
         return list(estimator[:-1].get_feature_names_out(columns))
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         return None
 
 

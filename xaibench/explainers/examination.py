@@ -1,7 +1,5 @@
 """One explainer on one model: from picked rows to attributions, beside the true reasons."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`Explainer`: the one way to call SHAP, LIME or a user's function."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module

@@ -1,7 +1,5 @@
 """Attributions held against the true reasons."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What some atoms can come to when part of a row is kept, and the rest may take any value."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import product

@@ -8,8 +8,6 @@ as a reduced decision diagram, and the reasons are the variables that are left i
 For "at least 2 of a, b, c" on the row a=0 b=0 c=1, it reduces to "a is kept and b is kept".
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any

@@ -1,7 +1,5 @@
 """The rows worth explaining: those that one rule alone refuses, and the model refuses too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

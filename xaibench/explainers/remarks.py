@@ -1,7 +1,5 @@
 """An explainer's scores in words: chance, whose fault, examples, and a flipped sign."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Rows for an explainer. SHAP and LIME vary a matrix of numbers, and a model needs its frame."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What an explainer is pointed at: the trained model, or the rules themselves as a model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple

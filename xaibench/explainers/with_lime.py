@@ -1,7 +1,5 @@
 """Attributions from the lime library, with its defaults: quartiles, and 5,000 samples a row."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

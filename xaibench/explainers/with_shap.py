@@ -1,7 +1,5 @@
 """Attributions from the shap library: TreeSHAP where it applies, and otherwise by asking."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a baseline holds for one case, whether it still applies, and a Result held against it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@
 the exact chance of any formula in that atom, however wide the range.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
 

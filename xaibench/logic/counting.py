@@ -5,8 +5,6 @@ smaller formula, so chances follow by recursion, and a rare event such as 40 of 
 than a common one.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A node is plain data, so thresholds can be read from it and a solver can be told
 an atom (a Boolean, a comparison, a membership, a predicate), or a `Symmetric` that joins others.
 """
 
-from __future__ import annotations
-
 import hashlib
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -5,19 +5,15 @@ Sets of counts, of leaves and of rows are all bit sets, held in Python integers.
 "and" accepts 0b100 (only a count of 2), "or" 0b110, and "exclusive or" 0b010.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from xaibench.logic.expressions import Array, Condition, Symmetric, truth_of_count
-
-T = TypeVar("T")
 
 
 class Formula:
@@ -115,7 +111,7 @@ def with_truth(truth: bool, formula: Formula) -> Formula:
     return formula if truth else formula.negation
 
 
-def fold(
+def fold[T](
     formula: Formula,
     at_leaf: Callable[[int], T],
     at_gate: Callable[[Formula, list[T]], T],
@@ -146,7 +142,7 @@ def substitute(formula: Formula, values: Sequence[Formula]) -> Formula:
     return fold(formula, values.__getitem__, lambda part, inputs: gate(part.accepts, inputs))
 
 
-def translate(
+def translate[T](
     condition: Condition,
     leaf_of: Callable[[Condition], T | None],
     join: Callable[[int, list[T]], T],

@@ -1,7 +1,5 @@
 """Named conditions and the outcome that they give: for rows, and as events to sample."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol

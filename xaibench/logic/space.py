@@ -4,8 +4,6 @@
 counted exactly. The second has no table, so it is a tangle.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from threading import Lock

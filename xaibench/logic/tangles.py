@@ -9,8 +9,6 @@ Each variable is first narrowed to the cells that its own conjuncts allow. Then:
   single variable can move between keep the shares in which they were found.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce

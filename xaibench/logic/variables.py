@@ -4,8 +4,6 @@ Stored values are bool for a Boolean, a number for a number, days since 1970 for
 position in the declared list for a category. An empty cell is NaN, or -1 for the first and last.
 """
 
-from __future__ import annotations
-
 import datetime
 from collections.abc import Iterable
 from typing import Any, NoReturn

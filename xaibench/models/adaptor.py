@@ -1,7 +1,5 @@
 """What `Model` needs from any library, and the two plain cases: functions and scikit-learn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -3,8 +3,6 @@
 Each is called through its own `predict`, so early stopping counts just where it does there.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any, NoReturn

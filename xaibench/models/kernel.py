@@ -27,7 +27,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -42,7 +42,6 @@ from xaibench.compiling import compiled
 Floats = NDArray[np.float32]
 Layers = NDArray[np.int64]
 Columns = NDArray[np.uint8] | Floats
-Function = TypeVar("Function", bound=Callable[..., Any])
 Value = Any  # an LLVM value, known only at run time
 
 PANEL = 64  # rows that go through the network together
@@ -121,7 +120,7 @@ class Pointer:
     address: Value
     element: Any
 
-    def plus(self, count: Value | int, stride: Value | int = 1) -> "Pointer":
+    def plus(self, count: Value | int, stride: Value | int = 1) -> Pointer:
         offset = self.builder.mul(_index(count), _index(stride))
         return Pointer(self.builder, self.builder.gep(self.address, [offset]), self.element)
 
@@ -148,38 +147,38 @@ class Vector:
     builder: Any
     registers: Sequence[Value]
 
-    def map(self, emit: Callable[..., Value], *others: "Vector | float") -> "Vector":
+    def map(self, emit: Callable[..., Value], *others: Vector | float) -> Vector:
         lists = [(v if isinstance(v, Vector) else self._filled(v)).registers for v in others]
         return Vector(self.builder, [emit(*r) for r in zip(self.registers, *lists, strict=True)])
 
-    def __add__(self, other: "Vector") -> "Vector":
+    def __add__(self, other: Vector) -> Vector:
         return self.map(self.builder.fadd, other)
 
-    def __sub__(self, other: "Vector") -> "Vector":
+    def __sub__(self, other: Vector) -> Vector:
         return self.map(self.builder.fsub, other)
 
-    def __rsub__(self, other: float) -> "Vector":
+    def __rsub__(self, other: float) -> Vector:
         return self.map(lambda a, b: self.builder.fsub(b, a), other)
 
-    def __mul__(self, other: "Vector") -> "Vector":
+    def __mul__(self, other: Vector) -> Vector:
         return self.map(self.builder.fmul, other)
 
-    def __truediv__(self, other: "Vector") -> "Vector":
+    def __truediv__(self, other: Vector) -> Vector:
         return self.map(self.builder.fdiv, other)
 
-    def __neg__(self) -> "Vector":
+    def __neg__(self) -> Vector:
         return self.map(self.builder.fneg)
 
-    def fma(self, factor: "Vector | float", addend: "Vector | float") -> "Vector":
+    def fma(self, factor: Vector | float, addend: Vector | float) -> Vector:
         """self * factor + addend, rounded once."""
         return self.map(lambda *abc: _call(self.builder, "fma", *abc), factor, addend)
 
-    def limit(self, relation: str, bound: float) -> "Vector":
+    def limit(self, relation: str, bound: float) -> Vector:
         """The lanes that have this relation to the bound, and the bound in the others."""
         select, compare = self.builder.select, self.builder.fcmp_ordered
         return self.map(lambda x, b: select(compare(relation, x, b), x, b), bound)
 
-    def low_bits_as_exponent(self) -> "Vector":
+    def low_bits_as_exponent(self) -> Vector:
         """2 ** (k - 127), where k is the number in a lane's low bits."""
 
         def shift(x: Value) -> Value:
@@ -188,7 +187,7 @@ class Vector:
 
         return self.map(shift)
 
-    def _filled(self, number: float) -> "Vector":
+    def _filled(self, number: float) -> Vector:
         return self.map(lambda x: _constant(number, x.type.count))
 
 
@@ -248,7 +247,8 @@ def _emitted(emit: Callable[..., None]) -> Any:
                 return Pointer(builder, value, context.get_data_type(kind.dtype))
             return len(kind) if isinstance(kind, types.BaseTuple) else value
 
-        emit(builder, *map(convert, cgutils.unpack_tuple(builder, args[0]), signature.args[0]))
+        values = cgutils.unpack_tuple(builder, args[0])
+        emit(builder, *map(convert, values, signature.args[0], strict=True))
 
     def typer(_: Any, *kinds: Any) -> Any:
         return types.void(types.StarArgTuple.from_types(kinds)), lower
@@ -567,11 +567,11 @@ def _prefetch(builder: Any, place: Pointer) -> None:
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _inlined(function: Function) -> Function:
+def _inlined[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def _compiled(function: Function) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, compiled(function, nogil=True, **_OPTIONS))
 
 

@@ -1,7 +1,5 @@
 """Which adaptor a model takes, and what the estimators inside a pipeline say of its inputs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

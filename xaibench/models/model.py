@@ -1,7 +1,5 @@
 """`Model`: the one way to call anything that answers rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

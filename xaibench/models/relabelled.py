@@ -1,7 +1,5 @@
 """Labels of any kind, for the estimators that take only the numbers 0, 1, 2 and so on."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Models that take tensors: torch modules, skorch nets and ONNX Runtime sessions."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

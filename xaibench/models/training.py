@@ -1,7 +1,5 @@
 """Fitting a fresh copy of a user's estimator."""
 
-from __future__ import annotations
-
 from copy import copy, deepcopy
 from typing import Any, NamedTuple
 

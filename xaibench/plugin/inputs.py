@@ -3,8 +3,6 @@
 The controller checks each, and sends what options name to workers, which may not share its disk.
 """
 
-from __future__ import annotations
-
 import pkgutil
 import sys
 import tempfile

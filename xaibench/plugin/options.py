@@ -1,7 +1,5 @@
 """The --xai options, and where they put a test's baseline."""
 
-from __future__ import annotations
-
 import re
 from argparse import Namespace
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Stores each case as it finishes, in the baseline and the results; at the end, writes reports."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence

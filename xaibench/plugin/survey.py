@@ -3,8 +3,6 @@
 That tells a baseline entry whose test is gone from one whose test was only left out.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Generator, Iterator
 from functools import cache

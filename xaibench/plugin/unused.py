@@ -1,7 +1,5 @@
 """Baseline entries that no test uses: finding them, and when an update may remove them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

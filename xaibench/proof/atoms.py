@@ -4,8 +4,6 @@ Most have one truth on each cell, once the axes are cut where they change. A lin
 across cells, and is handed to the solver. Anything else is known only row by row.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 

@@ -4,8 +4,6 @@ Even floats are numbered, by their bits, so that "the next value" and "halfway b
 for every type. These numbers are called positions. An empty cell has the one after the last.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The regions in which trees add up to a target, found by the kernel's branch and bound."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import count

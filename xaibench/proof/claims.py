@@ -4,8 +4,6 @@ A claim about pairs of rows has extra axes, for the values in which the second r
 is then one point, and searching and shrinking need not tell the two kinds apart.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ To a search, such a list is one more tree, whose leaves add nothing and do not f
 linear comparison becomes a staircase of the cells in which it may hold.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The rows that a proof speaks of. A row is a point: one position on each axis."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any

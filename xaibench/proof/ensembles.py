@@ -1,7 +1,5 @@
 """Trees of any library in one form, with that library's own way of rounding inputs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Conditions and decisions as formulas whose leaves speak of cells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Exact reasoning: from a model to its trees on the grid, and from a claim to its answer."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -99,7 +97,7 @@ class Exact:
 
         ensemble = parts.ensemble(given(self._cell_ends(self._grid)[:1]))
         splits = Splits(domain.axes, ensemble, lambda points: ensemble.read(given(points)), clock)
-        grid = Grid(domain.axes, list(map(np.append, cuts, splits.cuts)))
+        grid = Grid(domain.axes, list(map(np.append, cuts, splits.cuts, strict=True)))
         outcomes = subject.class_outcomes(ensemble.trees[0].values.shape[1])
         forest = Forest(ensemble, grid, splits, outcomes, subject.inner.cutoff, clock)
         points = self._cell_ends(grid)

@@ -1,7 +1,5 @@
 """Violations as the findings that reports show."""
 
-from __future__ import annotations
-
 from xaibench.data.rows import Rows
 from xaibench.diagnosis.findings import Counterexample, Finding, Value
 from xaibench.logic.expressions import UNKNOWN, Array

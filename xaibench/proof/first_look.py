@@ -1,7 +1,5 @@
 """The first and cheapest step: a small audit, on each rule's own edges and test rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from xaibench.data.draws import Draws

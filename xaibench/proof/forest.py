@@ -1,7 +1,5 @@
 """An ensemble on the grid: each leaf is a box of cells, and each outcome a lead in score."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from itertools import accumulate

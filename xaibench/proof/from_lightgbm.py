@@ -1,7 +1,5 @@
 """A LightGBM classifier or Booster as an Ensemble, from its saved text."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

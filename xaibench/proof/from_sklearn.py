@@ -1,7 +1,5 @@
 """scikit-learn's trees, forests and both boosters as an Ensemble."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

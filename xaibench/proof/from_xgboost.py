@@ -1,7 +1,5 @@
 """An XGBoost classifier or Booster as an Ensemble, from its saved JSON."""
 
-from __future__ import annotations
-
 from itertools import accumulate, pairwise
 from typing import Any
 

@@ -3,8 +3,6 @@
 A set of cells is a bit set. An axis that may be empty has that as its last cell.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 

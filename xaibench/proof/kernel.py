@@ -18,8 +18,6 @@ the ends of those cut the axis into runs. An array named `..._of` holds where ea
 another array starts.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The two ways in which a proof stops short: time, and what exact reasoning covers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic as now

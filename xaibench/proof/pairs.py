@@ -3,8 +3,6 @@
 It settles a column that no tree reads, and a model that was trained with a monotone constraint.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from xaibench.logic.formulas import members

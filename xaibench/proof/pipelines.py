@@ -5,8 +5,6 @@ outputs follows one input, and either never turns back as that input grows or lo
 Only exact types are trusted with that, since a subclass may do anything.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

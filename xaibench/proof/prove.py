@@ -1,7 +1,5 @@
 """`prove`, and the Proof that it returns."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 from typing import Any

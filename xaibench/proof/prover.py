@@ -1,7 +1,5 @@
 """The steps of a proof, from the cheapest to the dearest. Each takes the claims still open."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from itertools import islice

@@ -1,7 +1,5 @@
 """A claim as a few yes-or-no questions. It holds just when the answer to each is no."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple

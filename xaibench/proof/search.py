@@ -1,7 +1,5 @@
 """Looking for violations with nothing but the model's answers: by its scores, and one by one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

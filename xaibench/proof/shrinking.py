@@ -1,7 +1,5 @@
 """Making violations easy to read: each value becomes a real row's, or else a round one."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from xaibench.data.crossings import rounded

@@ -4,8 +4,6 @@ An axis has a literal for each boundary between cells that matters: "this cell o
 tree has a literal for each leaf that the query's region reaches, and exactly one of those is true.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -5,8 +5,6 @@ A wrapper in which rules decide where they can, and another model elsewhere, say
 empty, and the fitted model that answers the other rows.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 

@@ -4,8 +4,6 @@ The solver knows such atoms only roughly. Here they are computed as the rules co
 never turns a sum or a product back, so the corners of a box bound its values exactly.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Rows that could be added to a training set. The rules give each its label."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

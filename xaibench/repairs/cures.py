@@ -1,7 +1,5 @@
 """What rows cannot teach: a monotone constraint, and a hidden column."""
 
-from __future__ import annotations
-
 from ast import literal_eval
 from collections.abc import Mapping
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`Guard`: the rules decide where they can, and a model decides the rest."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

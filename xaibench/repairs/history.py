@@ -1,7 +1,5 @@
 """The user's labelled rows, set against the rules."""
 
-from __future__ import annotations
-
 from itertools import permutations
 from typing import Any
 

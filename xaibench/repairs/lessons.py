@@ -1,7 +1,5 @@
 """Training rows chosen by a model's mistakes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

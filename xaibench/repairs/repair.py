@@ -1,7 +1,5 @@
 """Spend a budget of training rows where a model is wrong, and measure what that did."""
 
-from __future__ import annotations
-
 import sys
 import time
 from dataclasses import replace

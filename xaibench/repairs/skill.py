@@ -1,7 +1,5 @@
 """The second ledger: how well a model predicts real labels that it was not trained on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What a repair gives back: the model, its rows, and two ledgers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

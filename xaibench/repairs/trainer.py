@@ -1,7 +1,5 @@
 """Fits of the user's estimator, on their own rows and on added ones."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 A line opens the run, one lists its tests, each case has one, and a last line closes it.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import lzma
 import os

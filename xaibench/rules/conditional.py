@@ -1,7 +1,5 @@
 """The rules that turn on a condition: one that decides, one that is necessary, and `when`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

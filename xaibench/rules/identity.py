@@ -4,8 +4,6 @@ Two problems with one digest mean the same. The usual respellings keep it: `age 
 `age >= 60`, operands in another order, `~(a | b)` for `~a & ~b`, a linear comparison rearranged.
 """
 
-from __future__ import annotations
-
 import dis
 import hashlib
 import inspect

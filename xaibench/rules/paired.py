@@ -1,7 +1,5 @@
 """The rules that compare two rows which differ in one thing: monotonicity and invariance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What every kind of rule does: make its own test rows, and judge a model's answers to them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -3,8 +3,6 @@
 Reports read scores, so nothing here needs NumPy.
 """
 
-from __future__ import annotations
-
 import math
 from typing import ClassVar, Literal, NamedTuple
 

@@ -4,8 +4,6 @@ The reference run was drawn with it, and format 1 baselines know their problem b
 each condition's truth on probe rows, so it can miss a small edit. `identity.py` does not.
 """
 
-from __future__ import annotations
-
 import hashlib
 
 import numpy as np

@@ -5,8 +5,6 @@ spare bit after each field. `a & b` is where two boxes meet. Adding the full gri
 spare bit of just those fields that have a cell, so one sum shows whether a box is empty.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """One decision table from a DMN file."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

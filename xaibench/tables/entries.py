@@ -1,7 +1,5 @@
 """A table's rows as conditions, from the cells that either reader found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A table's rows in the order in which they are tried, and inputs drawn from what each decides."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np

@@ -9,8 +9,6 @@ So each stretch has a bit mask of the rows that it allows, and a match is one lo
 Age 30 with income 500 gives 110 & 101 = 100, so only row 3 matches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 

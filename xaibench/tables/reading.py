@@ -1,7 +1,5 @@
 """A decision table from a DataFrame, with its cells as a spreadsheet gives them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

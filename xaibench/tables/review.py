@@ -1,7 +1,5 @@
 """What a table leaves open or says twice: gaps, overlaps, and rows that never decide."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from textwrap import shorten

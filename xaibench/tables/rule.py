@@ -1,7 +1,5 @@
 """One row of a table as a rule. It is tested inside, and across each of its cells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 

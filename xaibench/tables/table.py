@@ -1,7 +1,5 @@
 """A Table: a Problem whose conditions are the rows of a decision table."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence

@@ -4,8 +4,6 @@ The grammar finds operators and literals. What a literal means depends on the co
 and anything that is no value of it is an error. So no cell is ever executed.
 """
 
-from __future__ import annotations
-
 import datetime
 import re
 import unicodedata

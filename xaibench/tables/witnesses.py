@@ -6,8 +6,6 @@ a corner. So each value of each input gets a box in which it matters, unless a s
 there is none.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
