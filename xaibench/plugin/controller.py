@@ -27,7 +27,7 @@ class Controller:
         self._checked: set[Path] = set()
 
     def recorder(self) -> Recorder:
-        """Not a property, which pytest 8 would trigger as it looks for fixtures."""
+        """Made on first use, so that a run with no cases does not pay for its imports."""
         if self._recorder is None:
             from xaibench.plugin.recorder import Recorder
 
